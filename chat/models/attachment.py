@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import models
 
-from chat.attachments.files import File, Label
+from chat.files.file import File, Label
 
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from chat.agent.events import Compacted, Passback, ToolResult, Usage
 from chat.agent.messages import AssistantMessage, Node, ToolUse
-from chat.attachments.files import File, Label, question_with
+from chat.files.file import File, Label, question_with
 from chat.models.attachment import Attachment
 from chat.models.fields import ExactJSONField
 from chat.models.model_call import Cost, ModelCall, total_usage

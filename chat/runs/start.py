@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from chat import conf, limits
 from chat.agent.text import mend
-from chat.attachments.files import File
+from chat.files.file import File
 from chat.models import Attachment, Conversation, Message, Run
 from chat.models.conversation import title_from
 from chat.models.fields import LARGEST_INTEGER

@@ -28,7 +28,7 @@ from chat.agent.context import Options
 from chat.agent.events import Passback, StopReason
 from chat.agent.summary import Excerpt
 from chat.agent.text import mend
-from chat.attachments.files import Label
+from chat.files.file import Label
 from chat.models.times import storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
 

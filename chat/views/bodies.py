@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.views import defaults
 
 from chat import limits
-from chat.attachments.files import MAX_FILES
+from chat.files.file import MAX_FILES
 from chat.limits import MB
 from chat.views.api.call import error_response
 

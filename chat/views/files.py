@@ -11,8 +11,8 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from chat import limits
-from chat.attachments.files import File, Unusable, plain_name
-from chat.attachments.read import read_all
+from chat.files.file import File, Unusable, plain_name
+from chat.files.read import read_all
 from chat.models import Attachment
 from chat.runs import providers
 from chat.runs.database import in_database

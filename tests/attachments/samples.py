@@ -10,7 +10,7 @@ from docx.oxml import OxmlElement
 from PIL import Image
 
 from chat import limits
-from chat.attachments.read import read
+from chat.files.read import read
 
 CSV = "姓名,城市\n张三,杭州"
 

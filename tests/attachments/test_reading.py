@@ -3,7 +3,7 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from chat.attachments.files import MB, Unusable
+from chat.files.file import MB, Unusable
 from tests.attachments import samples
 from tests.attachments.samples import CSV, archive, file, pdf, picture
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from chat.agent.events import Done, Failure, ToolResult
 from chat.agent.nesting import is_deeper
-from chat.attachments import pdf_process
-from chat.attachments.files import Unusable
+from chat.files import pdf_process
+from chat.files.file import Unusable
 from chat.limits import MB
 from chat.models import Import, Message
 from chat.runs.database import in_database

@@ -63,7 +63,7 @@ LIBRARIES = [
 OURS = [
     "chat.agent.compaction",
     "chat.agent.loop",
-    "chat.attachments.read",
+    "chat.files.read",
     "chat.providers.configured",
     "chat.providers.local",
     "chat.providers.transport",

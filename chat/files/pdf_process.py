@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from chat.attachments.files import Unusable
+from chat.files.file import Unusable
 
 SECONDS = 30
 
@@ -13,7 +13,7 @@ SECONDS = 30
 def read_pdf(data: bytes) -> str:
     try:
         child = subprocess.run(
-            [sys.executable, "-m", "chat.attachments.pdf"],
+            [sys.executable, "-m", "chat.files.pdf"],
             input=data,
             stdout=subprocess.PIPE,
             cwd=Path(__file__).parents[2],  # so it finds this package, and nobody else's modules

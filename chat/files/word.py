@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from docx import Document
 from docx.oxml.ns import qn
 
-from chat.attachments.files import MB, Unusable
+from chat.files.file import MB, Unusable
 
 MAX_UNPACKED = 50 * MB
 PARAGRAPH, RUN, ROW, CELL = map(qn, ("w:p", "w:r", "w:tr", "w:tc"))

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from chardet import detect
 
-from chat.attachments.files import MAX_CHARACTERS, Unusable
+from chat.files.file import MAX_CHARACTERS, Unusable
 
 # Given more to choose from, the library takes code with GBK comments for Windows-1252 or Big5.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030"]

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from pypdfium2 import PdfDocument, PdfiumError, raw
 
-from chat.attachments.files import Unusable, check_length
+from chat.files.file import Unusable, check_length
 
 MAX_PAGES = 500
 NO_TEXT = "[This page has no text. It may be blank or scanned.]"

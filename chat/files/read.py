@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from chat.agent.text import mend
-from chat.attachments.files import MAX_FILES, MB, File, Unusable, check_length, plain_name
-from chat.attachments.pdf_process import read_pdf
+from chat.files.file import MAX_FILES, MB, File, Unusable, check_length, plain_name
+from chat.files.pdf_process import read_pdf
 
 PICTURE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 OTHER_PICTURE = re.compile(rb"....ftyp(hei|mif1|avif)|II\*\0|MM\0\*|BM....\0{4}", re.DOTALL)
@@ -46,7 +46,7 @@ def read(upload: Upload, max_bytes: int) -> File:
 def _read(name: str, data: bytes) -> File:
     # Each parser is imported at its first use: together they would slow every command's start.
     if PICTURE.match(data):
-        from chat.attachments.pictures import fit
+        from chat.files.pictures import fit
 
         return File.of(name, *fit(data))
     media_type, text = _extract(data)
@@ -68,9 +68,9 @@ def _extract(data: bytes) -> tuple[str, str]:
     if data.startswith(b"%PDF-"):
         return "application/pdf", read_pdf(data)
     if data.startswith(b"PK\x03\x04"):
-        from chat.attachments.word import word_text
+        from chat.files.word import word_text
 
         return WORD, word_text(data)
-    from chat.attachments.plain import plain_text
+    from chat.files.plain import plain_text
 
     return "text/plain", plain_text(data)

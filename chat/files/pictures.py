@@ -4,7 +4,7 @@ from io import BytesIO
 
 from PIL import Image, ImageOps
 
-from chat.attachments.files import MB, Unusable
+from chat.files.file import MB, Unusable
 
 MAX_PIXELS = 64_000_000
 # Anthropic's limit for a request with more than 20 pictures.
