@@ -17,6 +17,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="import",
+            name="extended",
+            field=models.PositiveIntegerField(default=0, help_text="Given new messages only."),
+        ),
+        migrations.AddField(
+            model_name="import",
             name="left_out",
             field=chat.models.fields.ExactJSONField(
                 blank=True, default=dict, help_text="How many of each kind."

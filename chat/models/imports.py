@@ -36,6 +36,7 @@ class Import(models.Model):
     known = models.PositiveIntegerField(default=0, help_text="Imported before.")
     repaired = models.PositiveIntegerField(default=0, help_text="Imported before, and corrected.")
     branched = models.PositiveIntegerField(default=0, help_text="Corrected on a new branch.")
+    extended = models.PositiveIntegerField(default=0, help_text="Given new messages only.")
     empty = models.PositiveIntegerField(default=0)
     refused = models.PositiveIntegerField(default=0)
     left_out = ExactJSONField(default=dict, blank=True, help_text="How many of each kind.")
