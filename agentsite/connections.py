@@ -10,15 +10,16 @@ for such a client, and for one that sends a byte now and then.
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from typing import IO, Any
 
 from daphne.http_protocol import WebRequest
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, parse_cookie
 from twisted.web.http import HTTPChannel
 
-from chat.views.bodies import SMALLEST_LIMIT, limit_of
+from chat.views.bodies import SMALLEST_LIMIT, limit_of, not_kept
 
 CHUNK_BYTES = 256 * 1024
 # A browser reads no answer until it has sent everything, so the rest is dropped for a while.
@@ -114,19 +115,33 @@ class Request(WebRequest):  # type: ignore[misc]
         self._size = 0
         self._allowed = SMALLEST_LIMIT
         self._is_refused = False
+        self._not_kept: HttpResponse | None = None
 
     def gotLength(self, length: int | None) -> None:
         self._check(length or 0)
-        super().gotLength(0 if self._is_refused else length)
+        try:
+            super().gotLength(0 if self._is_refused else length)
+        except OSError as error:
+            self.content, self._not_kept = BytesIO(), not_kept(self._head(), error)
 
     def handleContentChunk(self, data: bytes) -> None:
         self._size += len(data)
         self._check(self._size)
-        if not self._is_refused:
+        if self._is_refused or self._not_kept:
+            return
+        try:
             super().handleContentChunk(data)
+            self.content.flush()  # or the last bytes would fail later, inside Twisted
+        except OSError as error:
+            with suppress(OSError):
+                self.content.close()
+            self.content, self._not_kept = BytesIO(), not_kept(self._head(), error)
 
     def process(self) -> Any:
         if self._is_refused:
+            return self.loseConnection()
+        if self._not_kept:  # only now, as the body is within its limit and may take any time
+            self._answer(self._not_kept)
             return self.loseConnection()
         if self._size > CHUNK_BYTES:
             self.large_body, self.content = self.content, BytesIO()
@@ -142,10 +157,13 @@ class Request(WebRequest):  # type: ignore[misc]
         if size > limit.size:
             self._is_refused = True
             self.requestHeaders.removeHeader(b"Expect")  # or Twisted would ask for the body
-            response = limit.refusal(head)
-            response["Content-Length"], response["Connection"] = len(response.content), "close"
-            self.transport.write(b"HTTP/1.1 413 Content Too Large\r\n" + response.serialize())
+            self._answer(limit.refusal(head))
             asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.abortConnection)
+
+    def _answer(self, response: HttpResponse) -> None:
+        response["Content-Length"], response["Connection"] = len(response.content), "close"
+        line = f"HTTP/1.1 {response.status_code} {response.reason_phrase}\r\n"
+        self.transport.write(line.encode() + response.serialize())
 
     def _head(self) -> HttpRequest:
         head = HttpRequest()
@@ -154,6 +172,7 @@ class Request(WebRequest):  # type: ignore[misc]
         for name, values in self.requestHeaders.getAllRawHeaders():
             key = "HTTP_" + name.decode("latin-1").upper().replace("-", "_")
             head.META[key] = values[0].decode("latin-1")
+        head.COOKIES = parse_cookie(head.headers.get("Cookie", ""))  # one holds the language
         return head
 
 

@@ -9,7 +9,7 @@ from agentsite.accounts import page, sign_in
 admin.site.site_header = admin.site.site_title = "agentsite"
 
 handler400 = "chat.views.bodies.bad_request"
-handler500 = "chat.views.outage.server_error"
+handler500 = "chat.views.bodies.server_error"
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.urls")),

@@ -11,6 +11,7 @@ from chat import limits
 from chat.agent.text import mend
 from chat.models.model_call import Cost
 from chat.render import render_markdown
+from chat.views import bodies
 from chat.views.notices import translated
 
 LANGUAGES = {"en": "English", "zh-hans": "简体中文"}
@@ -32,6 +33,11 @@ def other_languages() -> list[tuple[str, str]]:
 def largest_file() -> str:
     """As text, so that no locale groups its digits."""
     return str(limits.attachment_bytes())
+
+
+@register.simple_tag
+def most_files() -> str:
+    return str(bodies.most_files())
 
 
 @register.filter

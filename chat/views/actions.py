@@ -21,6 +21,7 @@ from chat.runs.live import DATABASE_ERRORS
 from chat.runs.refusals import AlreadySent, Refused
 from chat.views.access import aown_conversation, release_connection
 from chat.views.answers import refusal, update
+from chat.views.cancelling import cancel_message, refuse_if_cancelled
 from chat.views.files import uploaded
 from chat.views.forms import ComposerForm, checked
 from chat.views.presets import take_first_prompt
@@ -55,6 +56,25 @@ async def send(request: HttpRequest, id: UUID) -> HttpResponse:
     except (Refused, *DATABASE_ERRORS) as error:
         return await sync_to_async(refusal)(request, conversation, error)
     return _as_sent(await sync_to_async(update)(request, conversation, ticket=uuid4()))
+
+
+@require_POST
+@login_required
+async def cancel(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
+    """Answer 204 if the ticket's message was not stored, and otherwise as its sending did."""
+    shown = await aown_conversation(request, id) if id else None
+    owner_id = (await request.auser()).pk
+    await release_connection()
+    try:
+        ticket = checked(ComposerForm(request.POST)).cleaned_data["ticket"]
+        holder = await cancel_message(owner_id, ticket) if ticket else None
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, shown, error)
+    if holder is None:
+        return HttpResponse(status=204)
+    if holder != shown:
+        return _as_sent(_go_to(request, holder.get_absolute_url()))
+    return _as_sent(await sync_to_async(update)(request, holder, ticket=uuid4()))
 
 
 @require_POST
@@ -128,6 +148,7 @@ async def _send(request: HttpRequest, conversation: Conversation, form: Composer
     model = conversation.model if switches.model is None else switches.model
     switches = replace(switches, files=await uploaded(request, model))
     await _switch_tools(conversation, form)
+    await refuse_if_cancelled(conversation.owner_id, data["ticket"])
     await start.send(conversation, data["message"], switches, data["ticket"])
 
 

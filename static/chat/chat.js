@@ -43,7 +43,9 @@ box.addEventListener("keydown", (event) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.isComposing || event.keyCode === 229) return;
+  const cancel = document.getElementById("cancel");
   if (tools.open) closeTools();
+  else if (!cancel.hidden) cancel.click();
   else if (isAnswering()) document.getElementById("stop").click();
 });
 

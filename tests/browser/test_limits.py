@@ -1,10 +1,12 @@
 """A refusal is shown, whether a view or the server gives it, and the draft stays."""
 
+import psutil
 from playwright.sync_api import expect
 
 from chat.limits import MB
 from chat.models import Quota
 from tests.browser.actions import box, button
+from tests.limits.test_uploads import FULL, ROOM, leave_room, on_linux
 
 
 def test_refusals_keep_the_draft(window, start_site, owner):
@@ -16,8 +18,29 @@ def test_refusals_keep_the_draft(window, start_site, owner):
     button(page, "Send").click()
     expect(page.get_by_role("alert")).to_contain_text("AGENT_MAX_RUNS_PER_MINUTE")
 
-    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a" * MB}
-    page.locator("#composer input[type=file]").set_input_files([file] * 20)
+    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a" * (MB + 1)}
+    (picker := page.locator("#composer input[type=file]")).set_input_files(file)
+    expect(page.get_by_role("alert")).to_have_text("a.txt: A file can have 1.0 MB at most.")
+
+    picker.evaluate("input => input.dataset.limit *= 20")  # as on a page from before a restart
+    picker.set_input_files(file | {"buffer": b"a" * 19 * MB})
     button(page, "Send").click()
     expect(page.get_by_role("alert")).to_contain_text("18 MB, set by AGENT_MAX_ATTACHMENT_MB")
     expect(box(page)).to_have_value("我的草稿")
+
+
+@on_linux
+def test_a_full_disk_is_named_on_both_pages(page, site):
+    leave_room(psutil.Process(site.process.pid), ROOM)
+    file = {"name": "a.json", "mimeType": "text/plain", "buffer": b" " * 2 * ROOM}
+    box(page).fill("我的草稿")
+    page.locator("#attach input").set_input_files(file)
+    button(page, "Send").click()
+    expect(page.get_by_role("alert")).to_contain_text(FULL)
+    expect(box(page)).to_have_value("我的草稿")
+    expect(page.locator("#attached bdi")).to_have_text(["a.json"])
+
+    page.goto(f"{site.url}/transfer")
+    page.get_by_label("Exported file").set_input_files(file)
+    button(page, "Import").click()
+    expect(page.locator("body")).to_contain_text(FULL)
