@@ -26,6 +26,7 @@ from chat.providers.local import LocalModelError
 from chat.runs import control, mcp_tools, providers
 from chat.runs.database import spawn
 from chat.runs.tools import available_tools
+from chat.transfer import unfinished
 
 GRACE_SECONDS = 5
 
@@ -120,6 +121,7 @@ class Site(Server):  # type: ignore[misc]
         connection.close()  # this thread makes no more queries, and would keep it from the pool
         tune_garbage_collection()
         twisted_loop.call_soon(lambda: spawn(control.sweep()))
+        twisted_loop.call_soon(lambda: spawn(unfinished.sweep()))
 
     def _on_signal(self) -> None:
         self._signals += 1

@@ -18,7 +18,8 @@ class ToolFilter(admin.SimpleListFilter):
     parameter_name = "tool"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return list(ToolCall.objects.order_by("name").values_list("name", "name").distinct())
+        calls = ToolCall.objects.filter(message__conversation__importing_at=None)
+        return list(calls.order_by("name").values_list("name", "name").distinct())
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() is None:
@@ -33,8 +34,8 @@ class ErrorFilter(admin.SimpleListFilter):
     parameter_name = "error_in"  # `error` is a model call's own field
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        refused = ModelCall.objects.filter(status__gte=300).order_by("status")
-        statuses = refused.values_list("status", flat=True).distinct()
+        refused = ModelCall.objects.filter(status__gte=300, run__conversation__importing_at=None)
+        statuses = refused.order_by("status").values_list("status", flat=True).distinct()
         return [
             ("none", _("None")),
             ("any", _("Any error")),

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -33,6 +34,9 @@ class ModelCallAdmin(RecordedAdmin):
         "started_at",
     ]
     date_hierarchy = "started_at"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:
+        return super().get_queryset(request).filter(run__conversation__importing_at=None)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any

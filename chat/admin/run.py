@@ -30,7 +30,8 @@ class RunAdmin(RecordedAdmin):
     date_hierarchy = "created_at"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return super().get_queryset(request).prefetch_related("model_calls")
+        runs = super().get_queryset(request).filter(conversation__importing_at=None)
+        return runs.prefetch_related("model_calls")
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any

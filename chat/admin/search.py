@@ -55,7 +55,8 @@ class ModelFilter(RunFilter):
     field = "model"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return list(Run.objects.order_by("model").values_list("model", "model").distinct())
+        runs = Run.objects.filter(conversation__importing_at=None)
+        return list(runs.order_by("model").values_list("model", "model").distinct())
 
 
 class RunStateFilter(RunFilter):

@@ -56,6 +56,18 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         return found[0]
 
 
+class FinishedManager(models.Manager["Conversation"]):
+    """A conversation does not exist until its import has finished."""
+
+    def get_queryset(self) -> models.QuerySet["Conversation"]:
+        return super().get_queryset().filter(importing_at=None)
+
+
+class UnfinishedManager(models.Manager["Conversation"]):
+    def get_queryset(self) -> models.QuerySet["Conversation"]:
+        return super().get_queryset().filter(importing_at__isnull=False).order_by()
+
+
 class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(
@@ -66,6 +78,12 @@ class Conversation(models.Model):
     is_pinned = models.BooleanField(default=False)
     import_key = models.CharField(
         max_length=64, blank=True, help_text="Names its origin, so that it is imported only once."
+    )
+    copy_key = models.CharField(
+        max_length=64, blank=True, help_text="Names the exported conversation that it copies."
+    )
+    importing_at = models.DateTimeField(
+        null=True, blank=True, help_text="When its import last wrote. Empty once that has finished."
     )
     system_prompt = models.TextField(blank=True, default=conf.system_prompt)
     model = models.TextField(blank=True, help_text="Empty for the default model.")
@@ -84,7 +102,8 @@ class Conversation(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
-    objects = ConversationQuerySet.as_manager()
+    objects = FinishedManager.from_queryset(ConversationQuerySet)()
+    unfinished = UnfinishedManager()
 
     class Meta:
         ordering = ["-updated_at"]
@@ -93,9 +112,21 @@ class Conversation(models.Model):
                 fields=["owner", "import_key"],
                 condition=~models.Q(import_key=""),
                 name="chat_imported_once",
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["owner", "copy_key"],
+                condition=~models.Q(copy_key=""),
+                name="chat_copied_once",
+            ),
         ]
-        indexes = [models.Index(fields=["owner", "-updated_at"])]
+        indexes = [
+            models.Index(fields=["owner", "-updated_at"]),
+            models.Index(
+                fields=["importing_at"],
+                condition=models.Q(importing_at__isnull=False),
+                name="chat_unfinished",
+            ),
+        ]
         permissions = [
             ("read_others", "Can read the text of other users' conversations"),
             ("rerun", "Can rerun a conversation against a live model"),

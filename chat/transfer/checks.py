@@ -103,7 +103,9 @@ def _requests(chat: Chat) -> Iterator[str]:
 def _inputs(chat: Chat) -> Iterator[str]:
     parts = {part["number"]: part["data"] for part in chat.rows[REQUEST_PARTS]}
     for number in {recording["inputs_part"] for recording in chat.rows[RECORDINGS]}:
+        if len(data := parts.get(number, b"")) > MAX_REQUEST_BYTES:
+            yield f"request part {number}: it is past the limit of {MAX_REQUEST_BYTES // 2**20} MB"
         try:
-            Inputs.model_validate_json(parts[number])
-        except (KeyError, ValidationError):
+            Inputs.model_validate_json(bytes(data))
+        except ValidationError:
             yield f"request part {number}: it should hold a system prompt and tool schemas"

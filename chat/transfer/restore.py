@@ -1,27 +1,32 @@
 """Stores imported conversations under fresh ids, with nothing in them left to run."""
 
+from collections import defaultdict
+from contextlib import suppress
+from hashlib import blake2b, sha256
 from typing import Any, Self
 from uuid import UUID
 
-from django.db import IntegrityError, transaction
+from django.db import DatabaseError, IntegrityError, connection
+from django.db.models import QuerySet
 
 from chat.models import Conversation, Message, ModelCall, RequestPart, Run, ToolCall
 from chat.models.recording import digest_of
 from chat.providers.profiles import PROFILES
 from chat.runs.settle import INTERRUPTED, UNKNOWN, settle
 from chat.runs.writes import NOT_RUN
-from chat.transfer.tables import CONVERSATION, TABLES, Chat, Table
+from chat.transfer import blobs
+from chat.transfer.batches import MAX_BYTES, batches
+from chat.transfer.spool import Spooled
+from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, RUNS, Chat, Row, Table
+from chat.transfer.unfinished import Unfinished, discard, discard_abandoned
 
 # These name what has ended, so that a state which is added later counts as live.
 ENDED_RUNS = ("done", "incomplete", "failed", "stopped", "interrupted")
 ENDED_TOOL_CALLS = ("done", "error", "not_run", "stopped", "unknown", "denied")
 
-# For each model, the stored rows by the ids that they had in the file.
-Stored = dict[Any, dict[Any, Any]]
-
 
 class Restorer:
-    """Stores each conversation in a transaction of its own.
+    """Each conversation appears whole or not at all.
 
     A reference to another conversation is kept if that one is among them, when the block ends.
     """
@@ -32,6 +37,7 @@ class Restorer:
         self._reruns: dict[UUID, UUID] = {}
 
     def __enter__(self) -> Self:
+        discard_abandoned()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -39,8 +45,14 @@ class Restorer:
             if self._fresh_ids.get(original, pk) != pk:
                 Conversation.objects.filter(pk=pk).update(rerun_of=self._fresh_ids[original])
 
-    def store(self, chat: Chat, key: str = "") -> Conversation:
-        conversation = _store(chat, Conversation(owner=self._owner, import_key=key))
+    def store(self, chat: Chat, key: str = "", copy_key: str = "") -> Conversation:
+        conversation = Conversation(owner=self._owner)
+        try:
+            _Writer(chat, conversation).write(import_key=key, copy_key=copy_key)
+        except Exception:
+            with suppress(DatabaseError):  # then it is swept up later
+                discard(conversation.pk)
+            raise
         self._fresh_ids[chat.id] = conversation.pk
         if original := chat.rows[CONVERSATION][0].get("rerun_of"):
             self._reruns[conversation.pk] = original
@@ -48,82 +60,140 @@ class Restorer:
 
     def store_once(self, chat: Chat) -> Conversation | None:
         """None if the owner has imported it before."""
-        # The exclusion repeats the constraint's condition, so that its index is used.
-        earlier = Conversation.objects.exclude(import_key="").filter(
-            owner=self._owner, import_key=chat.key
-        )
-        if not earlier.exists():
+        while keys := self._free_keys(chat):
             try:
-                return self.store(chat, chat.key)
+                return self.store(chat, *keys)
             except IntegrityError:
-                if not earlier.exists():  # otherwise another import was quicker
+                if self._free_keys(chat) == keys:  # otherwise another import was quicker
                     raise
         return None
 
+    def _free_keys(self, chat: Chat) -> tuple[str, str] | None:
+        """The `import_key` and the `copy_key` to store it under."""
+        origin = chat.rows[CONVERSATION][0].get("import_key")
+        earlier = self._having("import_key", chat.key).first()
+        # One with a `copy_key` has only inherited this key, and is not what an export names by it.
+        if (earlier and not (origin and earlier.copy_key)) or self._having("copy_key", chat.key):
+            return None
+        if not origin:
+            return chat.key, ""
+        if not (relative := self._having("import_key", origin).first()):
+            return origin, chat.key
+        # What it began as is here already, but nothing that was added since may be lost.
+        has_more = chat.rows[RUNS] or len(chat.rows[MESSAGES]) > relative.messages.count()
+        if has_more or Conversation.objects.filter(owner=self._owner, pk=chat.id).exists():
+            return sha256(chat.key.encode()).hexdigest(), chat.key
+        return None
 
-@transaction.atomic
-def _store(chat: Chat, conversation: Conversation) -> Conversation:
-    stored: Stored = {}
-    for table in TABLES:
-        instances = [_instance(table, row, conversation, stored) for row in chat.rows[table]]
-        table.model.objects.bulk_create(instances)
-        ids = (row.get("id") for row in chat.rows[table])
-        stored[table.model] = dict(zip(ids, instances, strict=True))
-    for table in TABLES:
-        _point_forwards(table, chat, stored)
-    _end_what_was_live(conversation)
-    return conversation
-
-
-def _instance(table: Table, row: Any, conversation: Conversation, stored: Stored) -> Any:
-    instance: Any = conversation if table is CONVERSATION else table.model()
-    if table.within == "conversation":
-        instance.conversation = conversation
-    for field in table.fields:
-        if field.name == "id" or field.name not in row:
-            continue
-        if not field.is_relation:
-            setattr(instance, field.name, row[field.name])
-        elif not field.null:
-            setattr(instance, field.attname, stored[field.related_model][row[field.name]].pk)
-    if isinstance(instance, RequestPart):
-        instance.digest = digest_of(row["data"])
-    if isinstance(instance, Run) and instance.state not in ENDED_RUNS:
-        instance.state, instance.ended_at = INTERRUPTED.state, None
-    return instance
+    def _having(self, field: str, key: str) -> QuerySet[Conversation]:
+        # The exclusion repeats the constraint's condition, so that its index is used.
+        keyed = Conversation.objects.exclude(**{field: ""}).order_by()
+        return keyed.filter(owner=self._owner, **{field: key})
 
 
-def _point_forwards(table: Table, chat: Chat, stored: Stored) -> None:
-    """Fill in the references that may be null, now that every row has its primary key."""
-    for field in table.fields:
-        if field.is_relation and field.null and field.related_model is not Conversation:
-            changed = []
-            for row in chat.rows[table]:
-                if (target := row.get(field.name)) is not None:
-                    changed.append(stored[table.model][row["id"]])
-                    setattr(changed[-1], field.attname, stored[field.related_model][target].pk)
-            # An upsert holds the write lock for much less time than `bulk_update` does.
-            table.model.objects.bulk_create(
-                changed, update_conflicts=True, update_fields=[field.name], unique_fields=["pk"]
-            )
+class _Writer:
+    def __init__(self, chat: Chat, conversation: Conversation) -> None:
+        self._chat, self._conversation = chat, conversation
+        # For each model, the primary keys by the ids that the rows had in the file.
+        self._pks: dict[Any, dict[Any, Any]] = defaultdict(dict)
+        self._fill(conversation, CONVERSATION, chat.rows[CONVERSATION][0])
+        conversation.import_key = ""  # until it is whole, so that a kill does not use the key up
+        self._unfinished = Unfinished(conversation)
+
+    def write(self, **keys: str) -> None:
+        for table in ROWS:
+            for rows in batches((row, _size(row)) for row in self._chat.rows[table]):
+                self._insert(table, rows)
+        for table in ROWS:
+            for field in table.fields:
+                if field.is_relation and field.null:
+                    self._point_forwards(table, field)
+        leaf = self._pks[Message].get(self._chat.rows[CONVERSATION][0].get("leaf"))
+        self._end_what_was_live()
+        self._unfinished.finish(leaf_id=leaf, **keys)
+        vars(self._conversation).update(leaf_id=leaf, importing_at=None, **keys)
+
+    def _insert(self, table: Table, rows: list[Row]) -> None:
+        instances = [self._fill(table.model(), table, row) for row in rows]
+        with self._unfinished.writing():
+            if isinstance(data := getattr(instances[0], "data", None), Spooled):
+                blobs.insert(instances[0], len(data), data.pieces())
+            else:
+                table.model.objects.bulk_create(instances)
+        for row, instance in zip(rows, instances, strict=True):
+            self._pks[table.model][row.get("id")] = instance.pk
+
+    def _fill(self, instance: Any, table: Table, row: Row) -> Any:
+        if table.within == "conversation":
+            instance.conversation_id = self._conversation.pk
+        for field in table.fields:
+            if field.name == "id" or field.name not in row:
+                continue
+            if not field.is_relation:
+                setattr(instance, field.name, _loaded(field, row[field.name]))
+            elif not field.null:
+                setattr(instance, field.attname, self._pks[field.related_model][row[field.name]])
+        if isinstance(instance, RequestPart):
+            instance.digest = _digest(instance.data)
+        if isinstance(instance, Run) and instance.state not in ENDED_RUNS:
+            instance.state, instance.ended_at = INTERRUPTED.state, None
+        return instance
+
+    def _point_forwards(self, table: Table, field: Any) -> None:
+        """Fill in a reference that may be null, now that every row has its primary key."""
+        own, targets = self._pks[table.model], self._pks[field.related_model]
+        links = (
+            (targets[row[field.name]], own[row["id"]])
+            for row in self._chat.rows[table]
+            if row.get(field.name) is not None
+        )
+        # `bulk_update` takes many times as long, and holds the write lock meanwhile.
+        update = f'UPDATE "{table.model._meta.db_table}" SET "{field.column}" = %s WHERE id = %s'
+        for batch in batches((link, 0) for link in links):
+            with self._unfinished.writing(), connection.cursor() as cursor:
+                cursor.executemany(update, batch)
+
+    def _end_what_was_live(self) -> None:
+        conversation, State = self._conversation, ToolCall.State
+        open_calls = ModelCall.objects.filter(run__conversation=conversation, state="open")
+        readable = open_calls.filter(
+            profile__in=PROFILES, recording__isnull=False, message__tool_calls=None
+        )
+        self._update(open_calls.exclude(pk__in=readable), state=INTERRUPTED.state)
+        for run in conversation.runs.filter(state=INTERRUPTED.state, ended_at=None):
+            with self._unfinished.writing():
+                settle(run, INTERRUPTED)
+
+        # A file that was edited may have unfinished rows anywhere, not just in a live run.
+        self._update(open_calls, state=INTERRUPTED.state)
+        streaming = conversation.messages.filter(state=Message.State.STREAMING)
+        self._update(streaming, state=INTERRUPTED.state, notice=INTERRUPTED.notice)
+        calls = ToolCall.objects.filter(message__conversation=conversation)
+        unknown = UNKNOWN.format(how="interrupted")
+        self._update(calls.filter(state=State.RUNNING), state=State.UNKNOWN, result=unknown)
+        self._update(calls.exclude(state__in=ENDED_TOOL_CALLS), state=State.NOT_RUN, result=NOT_RUN)
+
+    def _update(self, rows: QuerySet[Any], **values: str) -> None:
+        for batch in batches((pk, 0) for pk in rows.values_list("pk", flat=True)):
+            with self._unfinished.writing():
+                rows.model.objects.filter(pk__in=batch).update(**values)
 
 
-def _end_what_was_live(conversation: Conversation) -> None:
-    open_calls = ModelCall.objects.filter(run__conversation=conversation, state="open")
-    readable = open_calls.filter(
-        profile__in=PROFILES, recording__isnull=False, message__tool_calls=None
-    )
-    open_calls.exclude(pk__in=readable).update(state=INTERRUPTED.state)
-    for run in conversation.runs.filter(state=INTERRUPTED.state, ended_at=None):
-        settle(run, INTERRUPTED)
+def _size(row: Row) -> int:
+    return sum(len(value) for value in row.values() if isinstance(value, str | bytes | Spooled))
 
-    # A file that was edited may have unfinished rows anywhere, not just at the end of a live run.
-    open_calls.update(state=INTERRUPTED.state)
-    conversation.messages.filter(state=Message.State.STREAMING).update(
-        state=INTERRUPTED.state, notice=INTERRUPTED.notice
-    )
-    calls, State = ToolCall.objects.filter(message__conversation=conversation), ToolCall.State
-    calls.filter(state=State.RUNNING).update(
-        state=State.UNKNOWN, result=UNKNOWN.format(how="interrupted")
-    )
-    calls.exclude(state__in=ENDED_TOOL_CALLS).update(state=State.NOT_RUN, result=NOT_RUN)
+
+def _loaded(field: Any, value: Any) -> Any:
+    """`data` that is a batch by itself stays on disk, and is stored from there."""
+    if not isinstance(value, Spooled) or (field.name == "data" and len(value) > MAX_BYTES):
+        return value
+    return bytes(value) if field.get_internal_type() == "BinaryField" else bytes(value).decode()
+
+
+def _digest(data: Any) -> str:
+    if not isinstance(data, Spooled):
+        return digest_of(data)
+    digest = blake2b(digest_size=16)  # as `digest_of` does
+    for piece in data.pieces():
+        digest.update(piece)
+    return digest.hexdigest()

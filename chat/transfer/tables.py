@@ -1,11 +1,14 @@
 """What an exported file holds of each model, and what it leaves out on purpose.
 
 A new field needs one line here. A file that lacks it gives it the model's default, so `VERSION`
-rises only when the meaning of something that exists changes.
+rises only with a release whose files an earlier one could not read, or would misread.
 """
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
@@ -26,10 +29,9 @@ from chat.models import (
 )
 
 FORMAT = "agentsite"
-VERSION = 1
+VERSION = 2
 
 NESTED = "The row stands inside its conversation."
-APPROVAL = "An import never brings an approval."
 LEASE = "It belongs to a live run, and an import never brings one."
 
 
@@ -43,7 +45,7 @@ class Table:
     exported: tuple[str, ...]
     excluded: Mapping[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def fields(self) -> list[Any]:
         return [self.model._meta.get_field(name) for name in self.exported]
 
@@ -57,6 +59,7 @@ CONVERSATION = Table(
         "title",
         "is_renamed",
         "is_pinned",
+        "import_key",
         "system_prompt",
         "model",
         "thinking",
@@ -69,8 +72,9 @@ CONVERSATION = Table(
     ),
     {
         "owner": "An import belongs to the user who imports it.",
-        "always_allowed": APPROVAL,
-        "import_key": "The importer sets it.",
+        "always_allowed": "An import authorises nothing.",
+        "copy_key": "The importer makes it from the id.",
+        "importing_at": "Only a conversation that is whole is exported.",
     },
 )
 MESSAGES = Table(
@@ -110,8 +114,10 @@ TOOL_CALLS = Table(
         "result",
         "started_at",
         "duration_ms",
+        "decision",
+        "decided_at",
     ),
-    {"decision": APPROVAL, "decided_by": APPROVAL, "decided_at": APPROVAL},
+    {"decided_by": "A file names no user: here, the name could be someone else's."},
 )
 RUNS = Table(
     "runs",
@@ -210,7 +216,13 @@ EXCLUDED_MODELS = {
 }
 
 # A row's values by field name. A reference holds the `id` of the row that it points at.
+# A bulky value may be `Spooled`.
 Row = dict[str, Any]
+
+
+def key_of(id: UUID) -> str:
+    """The import key of the conversation that has this id in an export."""
+    return sha256(json.dumps([FORMAT, str(id)]).encode()).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,7 +230,7 @@ class Chat:
     """One conversation on its way in, from whatever format. Each table's rows come oldest first."""
 
     rows: Mapping[Table, list[Row]]
-    key: str = ""  # its `import_key`
+    key: str = ""  # names it, so that it is imported only once
 
     @property
     def id(self) -> UUID:

@@ -1,8 +1,10 @@
 """How a field's value is written in a file, and how it is checked and read back."""
 
+import codecs
+import json
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -31,6 +33,7 @@ from chat.agent.text import mend
 from chat.files.file import Label
 from chat.models.times import storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
+from chat.transfer.spool import Spooled
 
 STRICT = ConfigDict(strict=True, extra="forbid")
 Count = Annotated[StrictInt, Field(ge=0, lt=2**32)]
@@ -49,6 +52,42 @@ def write_bytes(data: bytes) -> str | dict[str, str]:
         return data.decode()
     except UnicodeDecodeError:  # such as a chunk that ends inside a character
         return {"base64": b64encode(data).decode()}
+
+
+def write_long_bytes(read: Callable[[], Iterable[bytes]]) -> Iterator[str]:
+    """The JSON text of `write_bytes`, in pieces. `read` is called twice."""
+    try:
+        for _ in codecs.iterdecode(read(), "utf-8"):
+            pass
+    except UnicodeDecodeError:
+        yield '{"base64": "'
+        yield from (b64encode(piece).decode() for piece in _regrouped(read()))
+        yield '"}'
+    else:
+        yield '"'
+        for text in codecs.iterdecode(_regrouped(read()), "utf-8"):
+            yield json.dumps(text, ensure_ascii=False)[1:-1]
+        yield '"'
+
+
+def _regrouped(pieces: Iterable[bytes], size: int = 3 * 2**16) -> Iterator[bytes]:
+    """Small, since escapes can make text six times as long, and whole groups for base64."""
+    rest = b""
+    for piece in pieces:
+        rest += piece
+        whole = len(rest) - len(rest) % size
+        yield from (rest[start : start + size] for start in range(0, whole, size))
+        rest = rest[whole:]
+    yield rest
+
+
+def read_long_bytes(value: object) -> bytes | Spooled:
+    match value:
+        case Spooled():
+            return value
+        case {"base64": Spooled() as text}:
+            return text.spool.keep(b64decode(piece, validate=True) for piece in text.pieces())
+    return read_bytes(value)
 
 
 def read_bytes(value: object) -> bytes:
@@ -108,7 +147,7 @@ def _shaped_like(shape: Any) -> Callable[[Any], Any]:
 
 BY_KIND: dict[str, Any] = {
     "BigAutoField": StrictInt,
-    "BinaryField": Annotated[Any, AfterValidator(read_bytes)],
+    "BinaryField": Annotated[Any, AfterValidator(read_long_bytes)],
     "BooleanField": StrictBool,
     "CharField": Text,
     "DateTimeField": Time,
@@ -154,7 +193,8 @@ def reader(field: Any) -> Callable[[Any], Any]:
         target = target.target_field
     kind = BY_KIND[target.get_internal_type()]
     if field.choices:
-        kind = Literal[tuple(str(value) for value, _ in field.choices)]
+        choices = [str(value) for value, _ in field.choices]
+        kind = Literal[(*choices, "") if field.blank else tuple(choices)]
     adapter = TypeAdapter(kind | None if field.null else kind)
 
     def read(value: Any) -> Any:

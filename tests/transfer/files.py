@@ -14,8 +14,8 @@ def exported(*conversations):
 
 
 def content(conversation):
-    """All that an export says of it, apart from its id."""
-    return exported(conversation)["conversations"][0] | {"id": None}
+    """All that an export says of it, apart from what names it."""
+    return exported(conversation)["conversations"][0] | {"id": None, "import_key": None}
 
 
 def saved(document, folder):
