@@ -50,6 +50,20 @@ class Import(models.Model):
     def __str__(self) -> str:
         return f"import {self.pk}"
 
+    @property
+    def changed(self) -> int:
+        """How many conversations it has added or added to."""
+        return self.added + self.repaired + self.branched + self.extended
+
+    # In a template, `left_out.items` would find a kind that is named "items".
+    @property
+    def kinds_left_out(self) -> list[tuple[str, int]]:
+        return sorted(self.left_out.items())
+
+    @property
+    def kinds_of_mark(self) -> list[tuple[str, int]]:
+        return sorted(self.unknown_marks.items())
+
     def note(self, state: str) -> None:
         """Store the counts. If a later import has taken this one's place, that one stays."""
         self.state, self.updated_at = state, timezone.now()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from itertools import chain, islice
 from pathlib import Path
@@ -11,10 +11,11 @@ from typing import IO, Any, Protocol
 
 from chat.transfer import native
 from chat.transfer.archive import sources_in
+from chat.transfer.conversion import to_chat
 from chat.transfer.errors import BadFile
-from chat.transfer.grafting import graft
+from chat.transfer.nested_replies import flattened
 from chat.transfer.outline import Outline
-from chat.transfer.products import chatgpt, claude, deepseek, open_webui, openai
+from chat.transfer.products import chatgpt, claude, deepseek, librechat, open_webui, openai
 from chat.transfer.source import Source
 from chat.transfer.tables import FORMAT, Chat
 
@@ -30,10 +31,10 @@ class Format(Protocol):
 
 
 # The first that recognises a conversation reads it.
-FORMATS: list[Format] = [deepseek, chatgpt, claude, open_webui, openai]
+FORMATS: list[Format] = [deepseek, chatgpt, claude, open_webui, librechat, openai]
 NO_FORMAT = (
     "it is in no format that this version reads. Those are the conversations of ChatGPT, "
-    "DeepSeek, Claude, Open WebUI and agentsite, and OpenAI message lists."
+    "DeepSeek, Claude, Open WebUI, LibreChat and agentsite, and OpenAI message lists."
 )
 
 
@@ -56,7 +57,7 @@ def read_file(file: IO[bytes]) -> Iterator[tuple[Found, int]]:
     total, done = sum(source.size for source in sources) or 1, 0
     for source in sources:
         try:
-            for found in _read(source):
+            for found in _read(flattened(source)):
                 yield found, (done + source.position) * 100 // total
         except BadFile as error:
             if len(sources) == 1:
@@ -98,7 +99,7 @@ def _read(source: Source) -> Iterator[Found]:
     start = source.members(["", "format", "item.role"])
     convert: Callable[[Any], Chat | None]
     if start.get("format") == FORMAT:
-        documents, convert = native.documents(source), _our_own
+        documents, convert = native.documents(source), native.read
     else:
         documents, convert = _documents(source, start), _another_products
     for place, document in enumerate(documents, 1):
@@ -113,6 +114,7 @@ def _documents(source: Source, start: dict[str, Any]) -> Iterator[Any]:
     looked_at = []
     for document in islice(documents, 10):
         looked_at.append(document)
+        claude.refuse_manifest(document)
         if _format_of(document):
             return chain(looked_at, documents)
     if looked_at:
@@ -134,18 +136,13 @@ def _attempt(convert: Callable[[Any], Chat | None], document: Any, place: str) -
         return Refused(title, str(error))
 
 
-def _our_own(document: Any) -> Chat:
-    chat = native.read(document)
-    return replace(chat, key=_key(FORMAT, str(chat.id)))
-
-
 def _another_products(document: Any) -> Chat | None:
     if not (format := _format_of(document)):
         raise BadFile(NO_FORMAT)
     # These formats have no specification to check against, so a wrong shape shows in the reading.
     try:
         outline = format.read(document)
-        return graft(outline, _key(format.NAME, outline.id or document))
+        return to_chat(outline, _key(format.NAME, outline.id or document))
     except KeyError as error:
         raise BadFile(f"the field {error} is missing.") from None
     except (AttributeError, TypeError, ValueError) as error:

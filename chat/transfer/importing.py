@@ -1,8 +1,10 @@
 """Imports a file for a user, and keeps count. The command and the page both come here."""
 
 import logging
+import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO
 
@@ -10,18 +12,21 @@ from django.db import connection
 from django.utils import timezone
 
 from chat.models import Conversation, Import
+from chat.transfer.conversion import Converted
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import Refused, read_file
+from chat.transfer.repair import Change, repair
 from chat.transfer.restore import Restorer
 
 logger = logging.getLogger(__name__)
 
 MAX_PROBLEMS = 100
+MAX_KINDS = 50
 SAVE_SECONDS = 0.5
 
 
 def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | Refused | None]:
-    """Yield once for each conversation, when `tally` has counted it. None added nothing."""
+    """Yield once for each conversation, when `tally` has counted it. None added none."""
     with Restorer(tally.owner) as restorer:
         for found, tally.percent in read_file(file):
             if isinstance(found, Refused):
@@ -33,10 +38,32 @@ def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | Refus
                 yield None
             elif conversation := restorer.store_once(found):
                 tally.added += 1
+                if isinstance(found, Converted):
+                    _count_omissions(tally, found)
                 yield conversation
+            elif isinstance(found, Converted) and (change := repair(tally.owner, found)):
+                tally.repaired += change is Change.REPAIRED
+                tally.branched += change is Change.BRANCHED
+                tally.extended += change is Change.EXTENDED
+                _count_omissions(tally, found)
+                yield None
             else:
                 tally.known += 1
                 yield None
+
+
+def _count_omissions(tally: Import, chat: Converted) -> None:
+    _add(tally.left_out, chat.left_out)
+    _add(tally.unknown_marks, chat.unknown_marks)
+
+
+def _add(totals: dict[str, int], counts: Counter[str]) -> None:
+    """The names of kinds come from the file, and go to a terminal."""
+    for kind, count in counts.items():
+        name = re.sub(r"[^\w .:-]", "?", kind[:50])
+        if name not in totals and len(totals) >= MAX_KINDS:
+            name = "other"
+        totals[name] = totals.get(name, 0) + count
 
 
 def import_in_background(file: IO[bytes], tally: Import) -> None:

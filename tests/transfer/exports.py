@@ -131,6 +131,27 @@ OPENAI = [
     {"role": "assistant", "content": "Yes."},
 ]
 
+
+def mark(*fields):
+    return "\ue200" + "\ue202".join(fields) + "\ue201"
+
+
+def librechat(*messages, **fields):
+    """Each message follows the one before, and the first is the user's."""
+    listed = [
+        {"messageId": f"m{n}", "parentMessageId": f"m{n - 1}", "isCreatedByUser": n % 2 == 0} | each
+        for n, each in enumerate(messages)
+    ]
+    return {"conversationId": "l", "title": "Tea", "messages": listed} | fields
+
+
+PARTS = [
+    {"type": "think", "think": "Look it up."},
+    {"type": "tool_call", "tool_call": {"name": "search", "args": ARGUMENTS, "output": FOUND}},
+    None,
+    {"type": "text", "text": {"value": "\ue203Yes.\ue204\\ue202turn0search0"}},
+]
+
 EXPORTS = {
     "chatgpt": zipped({"conversations.json": [CHATGPT], "user.json": {"id": "me"}}),
     "deepseek-older": [DEEPSEEK_OLDER],
@@ -140,6 +161,7 @@ EXPORTS = {
     "claude": zipped({"data/conversations.json": [CLAUDE], "__MACOSX/._conversations.json": b"\0"}),
     "open-webui": [open_webui(content="Repeated", output=OUTPUT)],
     "open-webui-details": [open_webui(content=DETAILS)],
+    "librechat": librechat({"text": "喝茶吗", "createdAt": TIME}, {"text": "", "content": PARTS}),
     "openai": OPENAI,
-    "openai-object": {"messages": OPENAI},
+    "openai-object": {"conversationId": "o", "messages": OPENAI},
 }

@@ -32,8 +32,10 @@ def refusal(path):
 FILES = {
     "empty": (b"", "cut short"),
     "text": (b"Hello", "not JSON"),
-    "another shape": (b'[{"a": 1}]', "no format"),
-    "newer": (HEAD.replace(b"1", b"2") + b"{}}", "a newer agentsite"),
+    "another shape": (b'[{"a": 1}]', "Claude, Open WebUI, LibreChat and agentsite"),
+    "cut LibreChat": (b'{"conversationId": "c", "messages": [{', "cut short"),
+    "deep LibreChat": (b'{"conversationId": "c", "messages": ' + b"[" * 10**6, "“Recursive”"),
+    "newer": (HEAD.replace(b"1", b"99") + b"{}}", "a newer agentsite"),
     "odd version": (HEAD.replace(b"1", b"true") + b"[]}", "'version'"),
     "no list": (HEAD + b"{}}", "should be a list"),
     "no object": (HEAD + b"[1]}", "should be an object"),
@@ -51,6 +53,16 @@ FILES = {
 def test_a_file_that_is_no_export(owner, tmp_path, name):
     data, cause = FILES[name]
     assert cause in refusal(saved(data, tmp_path))
+
+
+def test_claudes_manifest_names_the_file_to_download_and_no_link(owner, tmp_path):
+    files = [
+        {"filename": f"{name}.zip", "export_url": "https://private.test/secret"}
+        for name in ("projects-000", "conversations-000", "conversations-001")
+    ]
+    said = refusal(saved({"version": "1.0", "data_files": files}, tmp_path))
+    assert "Download conversations-000.zip, conversations-001.zip from" in said
+    assert "private.test" not in said
 
 
 CHANGES = [

@@ -15,16 +15,13 @@ from chat.transfer.errors import BadFile
 from tests.support.provider import Reply
 from tests.support.runs import ask, branch, finished
 from tests.transfer import exports
+from tests.transfer.arrivals import texts
 from tests.transfer.exports import EXPORTS, chatgpt, node, open_webui, zipped
 from tests.transfer.files import exported, imported, saved
 
 
 def path_of(conversation):
     return conversation.tree().path(conversation.leaf_id)
-
-
-def texts(conversation):
-    return [message.content for message in path_of(conversation)]
 
 
 @pytest.mark.parametrize("product", EXPORTS)
@@ -188,7 +185,7 @@ def test_a_value_past_the_limit_is_refused(tmp_path):
     with saved(["x" * 2**21], tmp_path).open("rb") as file:
         [source] = archive.sources_in(file)
         with pytest.raises(BadFile, match="past the limit of 1 MB"):
-            list(source.items("item", limit=2**20))
+            list(source.events(limit=2**20))
 
 
 async def test_one_that_opens_with_a_greeting_continues(either_protocol, runs, tmp_path):

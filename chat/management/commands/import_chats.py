@@ -23,8 +23,8 @@ class Command(BaseCommand):
         parser.add_argument(
             "file",
             type=Path,
-            help="a zip or JSON from ChatGPT, DeepSeek, Claude, Open WebUI or export_chats, "
-            "or OpenAI messages",
+            help="a zip or JSON from ChatGPT, DeepSeek, Claude, Open WebUI, LibreChat or "
+            "export_chats, or OpenAI messages",
         )
         parser.add_argument("--user", help="who will own them; default: the owner")
 
@@ -34,8 +34,8 @@ class Command(BaseCommand):
             with opening(file) as stream:
                 self.read(stream, tally)
         except BadFile as error:
-            raise CommandError(f"{error} {summary(tally)}" if tally.added else error) from None
-        if tally.refused and not (tally.added or tally.known):
+            raise CommandError(f"{error} {summary(tally)}" if tally.changed else error) from None
+        if tally.refused and not (tally.changed or tally.known):
             raise CommandError(summary(tally))
         self.say(summary(tally))
 
@@ -55,6 +55,19 @@ class Command(BaseCommand):
 
 
 def summary(tally: Import) -> str:
-    others = {"Imported before": tally.known, "Empty": tally.empty, "Refused": tally.refused}
+    others = {
+        "Repaired": tally.repaired,
+        "Repaired on a new branch": tally.branched,
+        "Given new messages": tally.extended,
+        "Imported before": tally.known,
+        "Empty": tally.empty,
+        "Refused": tally.refused,
+        "Left out": by_kind(tally.kinds_left_out),
+        "Unknown marks, kept as text": by_kind(tally.kinds_of_mark),
+    }
     counts = (f" {label}: {count}." for label, count in others.items() if count)
     return f"Conversations imported for {tally.owner}: {tally.added}.{''.join(counts)}"
+
+
+def by_kind(counts: list[tuple[str, int]]) -> str:
+    return ", ".join(f"{kind} ({count})" for kind, count in counts)

@@ -1,17 +1,30 @@
 """ChatGPT: a `mapping` of nodes, in which one reply is a chain of thoughts, calls and text."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from chat.transfer.outline import Call, Node, Outline, Piece, Result, Text, Thought, left_out
+from chat.transfer.outline import (
+    FILE,
+    HIDDEN,
+    INSTRUCTIONS,
+    PICTURE,
+    RECORDING,
+    Call,
+    Node,
+    Outline,
+    Piece,
+    Result,
+    Text,
+    Thought,
+    counts_of,
+    dropped,
+    joined,
+    left_out,
+    unknown,
+)
+from chat.transfer.products.chatgpt_marks import without_marks
 
 NAME = "chatgpt"
-
-# They point into search results that the page of ChatGPT holds. One of kind `url` has words.
-_CITATION = re.compile(
-    "\ue200(?:url\ue202([^\ue200-\ue202]*+))?[^\ue200\ue201]*+\ue201|【[\\d:]+†[^【】]*】"
-)
 
 
 def recognises(document: dict[str, Any]) -> bool:
@@ -29,44 +42,85 @@ def read(document: Any) -> Outline:
 
 
 def _node(node: Any) -> Node:
-    message = node.get("message") or {}
-    metadata = message.get("metadata") or {}
-    if not message or metadata.get("is_visually_hidden_from_conversation"):
+    if not (message := node.get("message")):
         return Node(node.get("parent"))
+    metadata = message.get("metadata") or {}
+    if unseen := _unseen(message, metadata):
+        return Node(node.get("parent"), pieces=[unseen])
     return Node(
         node.get("parent"),
         message["author"]["role"] == "user",
-        _pieces(message),
+        list(_pieces(message, metadata)),
         message.get("create_time"),
         metadata.get("model_slug"),
     )
 
 
-def _pieces(message: Any) -> list[Piece]:
+def _unseen(message: Any, metadata: Any) -> Text | None:
+    """None for a message that ChatGPT shows. Most of the others are empty."""
+    content = message.get("content") or {}
+    if content.get("content_type") == "user_editable_context":
+        return dropped(INSTRUCTIONS)
+    if (
+        metadata.get("is_visually_hidden_from_conversation")
+        or message["author"]["role"] == "system"
+        or content.get("content_type") == "model_editable_context"
+    ):
+        has_words = any(content.get("parts") or ()) or content.get("text")
+        return dropped(HIDDEN, 1 if has_words or content.get("model_set_context") else 0)
+    return None
+
+
+def _pieces(message: Any, metadata: Any) -> Iterator[Piece]:
     author, content = message["author"], message.get("content") or {}
     role, kind = author["role"], content.get("content_type")
-    if role == "system" or kind in ("reasoning_recap", "user_editable_context"):
-        return []
+    if kind == "reasoning_recap":  # only how long it took
+        return
     if kind == "thoughts":
-        return [Thought(t.get("content") or t.get("summary") or "") for t in content["thoughts"]]
-    text = "\n\n".join(filter(None, _texts(content)))
+        for thought in content["thoughts"]:
+            words = without_marks(thought.get("content") or thought.get("summary") or "")
+            yield from (Thought(words.text), counts_of(words))
+        return
+    whole = joined(_texts(content, metadata))
     if role == "user":
-        return [Text(text)]
+        yield whole
+        return
+    yield counts_of(whole)
+    text = whole.text
     if role == "tool":
-        return [Result(text, name=author.get("name") or "")]
-    if (recipient := message.get("recipient") or "all") != "all":
-        return [Call(recipient, text if text.startswith("{") else {"input": text})]
-    if kind == "code" and text:
-        return [Text(f"````\n{text}\n````")]
-    return [Text(_CITATION.sub(r"\1", text))]
+        yield Result(text, name=author.get("name") or "")
+    elif (recipient := message.get("recipient") or "all") != "all":
+        yield Call(recipient, text if text.startswith("{") else {"input": text})
+    elif kind == "code" and text:
+        yield Text(f"````\n{text}\n````")
+    else:
+        yield without_marks(text, metadata.get("content_references"))
 
 
-def _texts(content: Any) -> Iterator[str]:
-    yield content.get("text") or content.get("result")
+def _texts(content: Any, metadata: Any) -> Iterator[Text]:
+    if not content.keys() & {"text", "result", "parts"} and len(content) > 1:
+        yield unknown(content.get("content_type"), content.get("content"))
+    if url := content.get("url"):  # of a page that is quoted
+        yield Text(" ".join(filter(None, [content.get("title"), url])))
+    yield Text(content.get("text") or content.get("result") or "")
+    # A picture is named twice: as a part, and among the attachments.
+    files = {file.get("id") or n: file for n, file in enumerate(metadata.get("attachments") or ())}
     for part in content.get("parts") or ():
-        if not isinstance(part, dict):
-            yield part
-        elif part.get("content_type") == "image_asset_pointer":
-            yield left_out("a picture").text
-        else:
-            yield part.get("text", "")
+        yield _part(part, files) if isinstance(part, dict) else Text(part or "")
+    for file in files.values():
+        kind = file.get("mime_type") or file.get("mimeType") or ""
+        yield left_out(file.get("name"), PICTURE if kind.startswith("image/") else FILE)
+    for output in (metadata.get("aggregate_result") or {}).get("messages") or ():
+        if output.get("message_type") == "image":  # a chart that code drew
+            yield left_out("a picture", PICTURE)
+
+
+def _part(part: Any, files: dict[Any, Any]) -> Text:
+    """It takes the part's own entry out of `files`."""
+    kind = part.get("content_type") or ""
+    if kind == "image_asset_pointer":
+        file = files.pop((part.get("asset_pointer") or "").rpartition("/")[2], {})
+        return left_out(file.get("name") or "a picture", PICTURE)
+    if "text" in part:
+        return Text(part["text"] or "")
+    return left_out("a recording", RECORDING) if "audio" in kind else unknown(kind)

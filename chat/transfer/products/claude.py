@@ -1,9 +1,15 @@
 """Claude: `chat_messages` of blocks, with tool results inside the reply that asked for them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from chat.transfer.errors import BadFile
 from chat.transfer.outline import (
+    CITATION,
+    FILE,
+    HIDDEN,
+    PICTURE,
     Call,
     Node,
     Outline,
@@ -11,8 +17,13 @@ from chat.transfer.outline import (
     Result,
     Text,
     Thought,
+    as_text,
+    counts_of,
+    dropped,
+    joined,
     left_out,
     sources,
+    unknown,
 )
 
 NAME = "claude"
@@ -20,6 +31,21 @@ NAME = "claude"
 
 def recognises(document: dict[str, Any]) -> bool:
     return "chat_messages" in document
+
+
+def refuse_manifest(document: Any) -> None:
+    """Its links are private, so they are neither followed nor shown."""
+    match document:
+        case {"data_files": list(files)}:
+            names = (str(file.get("filename")) for file in files if isinstance(file, dict))
+            wanted = [
+                name for name in names if re.fullmatch(r"conversations[\w-]{0,40}\.zip", name)
+            ]
+            raise BadFile(
+                "it is Claude's list of downloads, and holds no conversations. Download "
+                f"{', '.join(wanted[:10]) or 'conversations-000.zip'} from the link in it, "
+                "and import that."
+            )
 
 
 def read(document: Any) -> Outline:
@@ -36,23 +62,55 @@ def read(document: Any) -> Outline:
 def _pieces(message: Any) -> Iterator[Piece]:
     # The message's own text mixes in thinking and placeholders, so blocks come first.
     for block in message.get("content") or [{"type": "text", "text": message.get("text")}]:
-        match block.get("type"):
-            case "text":
-                yield Text(block.get("text") or "")
-            case "thinking":
-                yield Thought(block.get("thinking") or "")
-            case "tool_use":
-                yield Call(block.get("name"), block.get("input"), block.get("id"))
-            case "tool_result":
-                text, is_error = _result(block.get("content") or ""), bool(block.get("is_error"))
-                yield Result(text, block.get("tool_use_id"), block.get("name"), is_error)
+        yield from _block(block)
     for file in message.get("attachments") or ():
         name, text = file.get("file_name"), file.get("extracted_content")
         yield Text(f"[{name or 'Pasted text'}]\n{text}") if text else left_out(name)
-    yield from (left_out(file.get("file_name")) for file in message.get("files") or ())
+    for file in message.get("files") or message.get("files_v2") or ():
+        yield left_out(file.get("file_name"))
 
 
-def _result(content: Any) -> str:
+def _block(block: Any) -> Iterator[Piece]:
+    match block.get("type"):
+        case "text" | "voice_note":
+            yield Text(block.get("text") or "")
+            yield dropped(CITATION, len(block.get("citations") or ()))
+        case "thinking":
+            summaries = (each.get("summary") or "" for each in block.get("summaries") or ())
+            yield Thought(block.get("thinking") or "\n\n".join(summaries))
+        case "tool_use":
+            yield Call(block.get("name"), block.get("input"), block.get("id"))
+        case "tool_result":
+            result, is_error = _result(block), bool(block.get("is_error"))
+            yield Result(result.text, block.get("tool_use_id"), block.get("name"), is_error)
+            yield counts_of(result)
+        case "injected_prompt_block":
+            yield dropped(HIDDEN)
+        case "token_budget":  # only a number
+            pass
+        case _:
+            yield _other(block)
+
+
+def _result(block: Any) -> Text:
+    content = block.get("content") or as_text(block.get("structured_content"))
     if isinstance(content, str):
-        return content
-    return "\n".join(filter(None, (s for p in content for s in (*sources([p]), p.get("text")))))
+        return Text(content)
+    return joined((text for part in content for text in _result_part(part)), "\n")
+
+
+def _result_part(part: Any) -> Iterator[Text]:
+    if part.keys() & {"text", "title", "url"}:
+        yield from map(Text, (*sources([part]), part.get("text") or ""))
+    else:
+        yield _other(part)
+
+
+def _other(part: Any) -> Text:
+    name = part.get("file_name") or part.get("name") or part.get("file_path")
+    match kind := part.get("type"):
+        case "image":
+            return left_out(name or "a picture", PICTURE)
+        case "document" | "local_resource":
+            return left_out(name or part.get("title"), FILE)
+    return unknown(kind, part.get("text"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chat.transfer.outline import (
+    NOTICE,
     Call,
     Node,
     Outline,
@@ -11,8 +12,11 @@ from chat.transfer.outline import (
     Result,
     Text,
     Thought,
+    as_text,
+    dropped,
     left_out,
     sources,
+    unknown,
 )
 
 NAME = "deepseek"
@@ -48,10 +52,13 @@ def _node(parent: Any, message: Any) -> Node:
     fragments = message["fragments"]
     asks = any(fragment.get("type") in ("REQUEST", "FILE") for fragment in fragments)
     is_user = message["role"] == "USER" if "role" in message else asks
+    pieces = [piece for fragment in fragments for piece in _pieces(fragment)]
+    if not any(fragment.get("type") == "FILE" for fragment in fragments):
+        pieces += _files(message)
     return Node(
         parent,
         is_user,
-        [piece for fragment in fragments for piece in _pieces(fragment)],
+        pieces,
         message.get("inserted_at"),
         None if is_user else message.get("model"),
         message.get("status", "FINISHED") == "FINISHED",
@@ -59,14 +66,25 @@ def _node(parent: Any, message: Any) -> Node:
 
 
 def _pieces(fragment: Any) -> Iterator[Piece]:
-    """The other kinds are the server's own notices, and steps of browsing."""
-    match fragment.get("type"):
+    match kind := fragment.get("type"):
         case "REQUEST" | "RESPONSE":
             yield Text(fragment.get("content") or "")
         case "THINK":
             yield Thought(fragment.get("content") or "")
         case "FILE":
-            yield from (left_out(file.get("file_name")) for file in fragment.get("files") or ())
+            yield from _files(fragment)
         case "SEARCH" | "TOOL_SEARCH":
             yield Call("search", {"queries": fragment.get("queries") or []})
             yield Result("\n".join(sources(fragment.get("results"))))
+        case "TOOL_OPEN" | "TOOL_FIND" | "READ_LINK":  # steps of browsing
+            asked = {k: v for k, v in fragment.items() if k not in ("id", "type", "result")}
+            yield Call(kind.lower().removeprefix("tool_"), asked)
+            yield Result(as_text(fragment.get("result")))
+        case "TEMPLATE_RESPONSE" | "TIP" | "CONTENT_RISK":
+            yield dropped(NOTICE)
+        case _:
+            yield unknown(kind, fragment.get("content"))
+
+
+def _files(holder: Any) -> Iterator[Text]:
+    return (left_out(file.get("file_name")) for file in holder.get("files") or ())

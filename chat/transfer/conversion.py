@@ -3,8 +3,9 @@
 import heapq
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, assert_never
 from uuid import uuid4
@@ -14,17 +15,28 @@ from django.utils import timezone
 from chat.agent.text import mend
 from chat.models.conversation import title_from
 from chat.transfer.errors import BadFile
-from chat.transfer.outline import Call, Node, Outline, Piece, Result, Text, Thought, moment
+from chat.transfer.outline import Call, Failure, Node, Outline, Piece, Result, Text, Thought, moment
 from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, TOOL_CALLS, Chat, Row
 
 NO_RESULT = "The imported conversation holds no result for this call."
 UNFINISHED = "This answer was unfinished when it was exported."
+FAILED = "This answer had failed when it was exported."
 
 
-def graft(outline: Outline, key: str) -> Chat | None:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Converted(Chat):
+    """Another product's conversation. The counters are by kind."""
+
+    has_dates: bool
+    left_out: Counter[str]
+    unknown_marks: Counter[str]
+
+
+def to_chat(outline: Outline, key: str) -> Converted | None:
     """None if it has nothing to show."""
     times = [moment(node.time) for node in outline.nodes.values()]
-    start = moment(outline.time) or min(filter(None, times), default=timezone.now())
+    first_date = moment(outline.time) or min(filter(None, times), default=None)
+    start = first_date or timezone.now()
     rows = _Rows()
     # For each node: the message that it ends in, and whether a reply may still add to that.
     ends: dict[Any, tuple[Row | None, bool]] = {}
@@ -33,7 +45,7 @@ def graft(outline: Outline, key: str) -> Chat | None:
         is_open = is_open and is_only_child
         if pieces := [piece for piece in node.pieces if not _is_blank(piece)]:
             last = rows.add(node, pieces, time, last, is_open and not node.is_user)
-            is_open = not node.is_user and node.is_complete
+            is_open = not node.is_user and last is not None and last["state"] == "complete"
         ends[id] = last, is_open
     if not rows.messages:
         return None
@@ -51,7 +63,14 @@ def graft(outline: Outline, key: str) -> Chat | None:
     if outline.system_prompt:
         conversation["system_prompt"] = mend(outline.system_prompt)
     filled = {CONVERSATION: [conversation], MESSAGES: messages, TOOL_CALLS: rows.calls}
-    return Chat({table: [] for table in ROWS} | filled, key)
+    texts = [p for node in outline.nodes.values() for p in node.pieces if isinstance(p, Text)]
+    return Converted(
+        {table: [] for table in ROWS} | filled,
+        key,
+        has_dates=first_date is not None,
+        left_out=Counter(kind for text in texts for kind in text.left_out),
+        unknown_marks=Counter(kind for text in texts for kind in text.unknown_marks),
+    )
 
 
 def _parents_first(
@@ -91,7 +110,7 @@ class _Rows:
                 last, is_open = self._begin(node, time, last), True
             self._extend(last, piece)
             last["model"] = last["model"] or mend(node.model or "")
-        if last and not (node.is_complete or node.is_user):
+        if last and not (node.is_complete or node.is_user or last["notice"]):
             last |= {"state": "incomplete", "notice": UNFINISHED}
         return last
 
@@ -104,6 +123,8 @@ class _Rows:
                 "content": [],
                 "reasoning_content": [],
                 "model": "",
+                "state": "complete",
+                "notice": "",
                 "created_at": time,
             }
         )
@@ -115,6 +136,9 @@ class _Rows:
                 message["content"].append(text)
             case Thought(text):
                 message["reasoning_content"].append(text)
+            case Failure(text):
+                said = f" It said: {mend(text)}" if text else ""
+                message |= {"state": "failed", "notice": FAILED + said}
             case Call() | Result() if message["role"] == "user":
                 raise BadFile("one of the user's messages holds a tool call.")
             case Call():
