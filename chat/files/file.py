@@ -1,22 +1,36 @@
 """A file that has been read, the limits on it, and how it joins a question."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from hashlib import sha256
+from typing import Any
 
 from chat.agent.messages import Picture, UserMessage
 
 MB = 1024 * 1024
 MAX_FILES = 10
 MAX_CHARACTERS = 500_000
+MAX_PICTURES = 20  # of one file: its scanned pages, or the parts of a long picture
 MAX_NAME = 200
+OUT_OF_MEMORY = 3  # the exit status of a reader that needed too much
 # The two that every provider with pictures accepts, and that a browser never runs.
 PICTURE_TYPES = ("image/png", "image/jpeg")
 
 
 class Unusable(Exception):
     """The message says why, and what to do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a reader made of some bytes. `notes` tell the user what it guessed or left out."""
+
+    media_type: str
+    text: str = ""
+    pictures: tuple[Picture, ...] = ()  # each named for its place, such as "page 3"
+    notes: tuple[str, ...] = ()
+    needs_pictures: bool = False  # whether a model that reads only text would learn nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +41,26 @@ class Label:
     media_type: str
     size: int
     digest: str
+    notes: tuple[str, ...] = ()
+    pictures: tuple["Label", ...] = ()  # what a model is shown of it
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> "Label":
+        pictures = tuple(map(cls.from_json, values.get("pictures", ())))
+        return cls(**{**values, "notes": tuple(values.get("notes", ())), "pictures": pictures})
+
+    def as_json(self) -> dict[str, Any]:
+        pictures = [each.as_json() for each in self.pictures]
+        return asdict(self) | {"notes": list(self.notes), "pictures": pictures}
 
     @property
     def is_picture(self) -> bool:
-        return self.media_type in PICTURE_TYPES
+        return self.media_type.startswith("image/")
+
+    @property
+    def shown(self) -> tuple["Label", ...]:
+        """Version 0.1 kept no original, so a picture that it stored is itself what is shown."""
+        return self.pictures or ((self,) if self.media_type in PICTURE_TYPES else ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +68,28 @@ class File:
     label: Label
     data: bytes
     text: str = ""
+    pictures: tuple["File", ...] = ()
 
     @classmethod
-    def of(cls, name: str, media_type: str, data: bytes, text: str = "") -> "File":
-        label = Label(plain_name(name), media_type, len(data), sha256(data).hexdigest())
-        return cls(label, data, text)
+    def of(cls, name: str, data: bytes, reading: Reading) -> "File":
+        pictures = tuple(
+            cls.of(", ".join(filter(None, [name, each.name])), each.data, Reading(each.media_type))
+            for each in reading.pictures
+        )
+        # The text counts too, so a new reading of the same bytes stands beside the stored one.
+        digest = sha256(data)
+        if reading.text:
+            digest = sha256(digest.digest() + reading.text.encode())
+        labels = tuple(each.label for each in pictures)
+        label = Label(
+            plain_name(name),
+            reading.media_type,
+            len(data),
+            digest.hexdigest(),
+            reading.notes,
+            labels,
+        )
+        return cls(label, data, reading.text, pictures)
 
 
 def plain_name(name: str) -> str:
@@ -58,9 +105,9 @@ def question_with(text: str, files: Sequence[File]) -> UserMessage:
     """Old requests are verified against this wording, so it must not change."""
     parts, pictures = [], []
     for file in files:
-        if file.label.is_picture:
-            pictures.append(Picture(file.label.name, file.label.media_type, file.data))
-        else:
+        if file.text or not file.label.shown:
             name = json.dumps(file.label.name, ensure_ascii=False)
             parts.append(f"<file name={name}>\n{file.text}\n</file>")
+        for each in file.pictures or ([file] if file.label.shown == (file.label,) else []):
+            pictures.append(Picture(each.label.name, each.label.media_type, each.data))
     return UserMessage("\n\n".join(filter(None, [*parts, text])), tuple(pictures))

@@ -1,27 +1,30 @@
-"""Text and code."""
+"""Text and code, in whatever encoding."""
 
 from contextlib import suppress
 
 from chardet import detect
 
-from chat.files.file import MAX_CHARACTERS, Unusable
+from chat.files.file import MAX_CHARACTERS, Reading, Unusable
 
-# Given more to choose from, the library takes code with GBK comments for Windows-1252 or Big5.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030"]
+SURE = 0.4  # right guesses for a page of prose begin about here; wrong ones seen were below 0.1
 
 
-def plain_text(data: bytes) -> str:
+def read_plain(data: bytes) -> Reading:
     # No character has more than four bytes, so this refuses nothing that would fit.
     if len(data) > 4 * (MAX_CHARACTERS + 1):
         raise Unusable(f"It is not text, or has more than {MAX_CHARACTERS:,} characters.")
-    found = detect(
-        data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding=None
-    )
+    found = detect(data, max_bytes=len(data) + 1, prefer_superset=False)
+    # It names none for a log in colour, whose escape codes it takes for binary data.
+    encoding = found["encoding"] or "utf-8"
     with suppress(UnicodeDecodeError):
-        # It names none for a log in colour, whose escape codes it takes for binary data.
-        if "\0" not in (text := data.decode(found["encoding"] or "utf-8")):
-            return text
-    raise Unusable(
-        "It is a binary file, or text that is not in Unicode or GBK. "
-        "Attach UTF-8 text, a PDF, a Word document or a picture."
-    )
+        if "\0" not in (text := data.decode(encoding)):
+            return Reading("text/plain", text, notes=_notes(encoding, found["confidence"]))
+    raise Unusable("It is a binary file. Attach text, a PDF, an Office document or a picture.")
+
+
+def _notes(encoding: str, confidence: float) -> tuple[str, ...]:
+    if encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
+        return ()
+    if confidence >= SURE:
+        return (f"Read as {encoding}.",)
+    return (f"Read as {encoding}, which is an unsure guess. If it is wrong, save it as UTF-8.",)

@@ -1,22 +1,23 @@
-"""Tells a file's kind from its first bytes, never from its name, and reads it."""
+"""Reads a file in a child process, since a small one can keep a parser busy or fill the memory."""
 
 import asyncio
-import re
+import json
+import subprocess
+import sys
+from base64 import b64decode
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Protocol
 
-from chat.agent.text import mend
-from chat.files.file import MAX_FILES, MB, File, Unusable, check_length, plain_name
-from chat.files.pdf_process import read_pdf
+from chat.agent.messages import Picture
+from chat.files.file import MAX_FILES, MB, OUT_OF_MEMORY, File, Reading, Unusable, plain_name
 
-PICTURE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
-OTHER_PICTURE = re.compile(rb"....ftyp(hei|mif1|avif)|II\*\0|MM\0\*|BM....\0{4}", re.DOTALL)
-OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of an encrypted .docx
-WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+SECONDS = 30
+MEMORY = 512 * MB
 
-# A slow file then delays other files, and never the database or a tool.
-_pool = ThreadPoolExecutor(2, thread_name_prefix="attachments")
+# At most this many children at once. A slow file then delays other files, and nothing else.
+_pool = ThreadPoolExecutor(2, thread_name_prefix="files")
 
 
 class Upload(Protocol):
@@ -26,51 +27,54 @@ class Upload(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-async def read_all(uploads: Sequence[Upload], max_bytes: int) -> tuple[File, ...]:
+async def read_all(uploads: Sequence[Upload], max_bytes: int) -> list[tuple[File, Reading]]:
     if len(uploads) > MAX_FILES:
         raise Unusable(f"A message can have {MAX_FILES} files, and this one has {len(uploads)}.")
-    loop = asyncio.get_running_loop()
-    return tuple([await loop.run_in_executor(_pool, read, each, max_bytes) for each in uploads])
+    return [await _read_upload(upload, max_bytes) for upload in uploads]
 
 
-def read(upload: Upload, max_bytes: int) -> File:
+async def _read_upload(upload: Upload, max_bytes: int) -> tuple[File, Reading]:
     name = plain_name(upload.name or "")
     try:
-        if len(data := upload.read(max_bytes + 1)) > max_bytes:
+        if len(data := await asyncio.to_thread(upload.read, max_bytes + 1)) > max_bytes:
             raise Unusable(f"It is larger than {max_bytes // MB} MB (AGENT_MAX_ATTACHMENT_MB).")
-        return _read(name, data)
+        reading = await read(data)
     except Unusable as error:
         raise Unusable(f"“{name}” cannot be attached. {error}") from None
+    return await asyncio.to_thread(File.of, name, data, reading), reading
 
 
-def _read(name: str, data: bytes) -> File:
-    # Each parser is imported at its first use: together they would slow every command's start.
-    if PICTURE.match(data):
-        from chat.files.pictures import fit
-
-        return File.of(name, *fit(data))
-    media_type, text = _extract(data)
-    text = mend(text).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
-    if not text.strip():
-        raise Unusable("It is empty, or holds no text.")
-    check_length(len(text))
-    return File.of(name, media_type, data, text)
+async def read(data: bytes) -> Reading:
+    """Raises `Unusable`. Cancelling it ends the child."""
+    started: Future[subprocess.Popen[bytes]] = Future()
+    try:
+        return await asyncio.wrap_future(_pool.submit(_read_in_child, data, started))
+    finally:
+        started.add_done_callback(lambda child: child.result().kill())
 
 
-def _extract(data: bytes) -> tuple[str, str]:
-    if OTHER_PICTURE.match(data):
-        raise Unusable("Pictures can be PNG, JPEG, GIF or WebP. Save it as one of those.")
-    if data.startswith(OLD_OFFICE):
+def _read_in_child(data: bytes, started: "Future[subprocess.Popen[bytes]]") -> Reading:
+    # Not asyncio's subprocesses: on Windows, daphne's event loop has none.
+    with subprocess.Popen(
+        [sys.executable, "-m", "chat.files.child", str(SECONDS), str(MEMORY)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=Path(__file__).parents[2],  # so it finds this package, and nobody else's modules
+    ) as child:
+        started.set_result(child)
+        try:
+            output, _ = child.communicate(data, SECONDS)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            raise Unusable(f"Reading it took more than {SECONDS} s. Attach a part of it.") from None
+    if child.returncode == OUT_OF_MEMORY:
         raise Unusable(
-            "It is an encrypted or old Office file. Save it without a password, "
-            "as .docx, PDF or CSV."
+            f"Reading it needs more than {MEMORY // MB} MB of memory. Attach a part of it."
         )
-    if data.startswith(b"%PDF-"):
-        return "application/pdf", read_pdf(data)
-    if data.startswith(b"PK\x03\x04"):
-        from chat.files.word import word_text
-
-        return WORD, word_text(data)
-    from chat.files.plain import plain_text
-
-    return "text/plain", plain_text(data)
+    if child.returncode:
+        raise Unusable("It could not be read. Save or download it again.")
+    answer = json.loads(output)
+    if "refusal" in answer:
+        raise Unusable(answer["refusal"])
+    pictures = (Picture(**each | {"data": b64decode(each["data"])}) for each in answer["pictures"])
+    return Reading(**answer | {"pictures": tuple(pictures), "notes": tuple(answer["notes"])})

@@ -1,4 +1,4 @@
-"""The contents of attached files. Messages name them by digest, so each is stored once."""
+"""Attached files, and the pictures made of them. Messages name each by its digest."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -16,13 +16,19 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
                 digest=file.label.digest,
                 defaults={"data": file.data, "text": file.text},
             )
+            self.store(conversation_id, file.pictures)
 
     def load(self, conversation_id: UUID, labels: Sequence[Label]) -> tuple[File, ...]:
         """An imported file that was edited may name one that it does not hold."""
-        digests = [label.digest for label in labels]
+        digests = [each.digest for label in labels for each in (label, *label.pictures)]
         rows = self.filter(conversation_id=conversation_id, digest__in=digests)
         found = {row.digest: (bytes(row.data), row.text) for row in rows}
-        return tuple(File(label, *found[label.digest]) for label in labels if label.digest in found)
+
+        def files(labels: Sequence[Label]) -> tuple[File, ...]:
+            held = (label for label in labels if label.digest in found)
+            return tuple(File(each, *found[each.digest], files(each.pictures)) for each in held)
+
+        return files(labels)
 
 
 class Attachment(models.Model):

@@ -76,7 +76,7 @@ class Message(models.Model):
 
     @property
     def labels(self) -> list[Label]:
-        return [Label(**label) for label in self.files]
+        return [Label.from_json(label) for label in self.files]
 
     def load_files(self) -> tuple[File, ...]:
         return Attachment.objects.load(self.conversation_id, self.labels) if self.files else ()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from uuid import UUID
 
@@ -74,7 +74,7 @@ async def send(
     old one stays.
     """
     text = check_text(text, may_be_empty=bool(switches.files) or replacing is not None)
-    labels = [asdict(file.label) for file in switches.files]
+    labels = [file.label.as_json() for file in switches.files]
 
     def add_question(locked: Conversation) -> int:
         files, parent_id = labels, locked.leaf_id

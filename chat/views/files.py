@@ -1,5 +1,6 @@
 """Files on their way in with a message, and out again to their owner."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
@@ -11,7 +12,7 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from chat import limits
-from chat.files.file import File, Unusable, plain_name
+from chat.files.file import PICTURE_TYPES, File, Unusable, plain_name
 from chat.files.read import read_all
 from chat.models import Attachment
 from chat.runs import providers
@@ -22,31 +23,41 @@ from chat.views.access import own_conversation
 
 async def uploaded(request: HttpRequest, model: str) -> tuple[File, ...]:
     try:
-        files = await read_all(request.FILES.getlist("files"), limits.attachment_bytes())
+        read = await read_all(request.FILES.getlist("files"), limits.attachment_bytes())
     except Unusable as error:
         raise Refused(str(error)) from None
-    if pictures := [file.label.name for file in files if file.label.is_picture]:
+    if pictures := [file.label for file, reading in read if reading.needs_pictures]:
         provider = await in_database(providers.choose, model)
         if not provider.traits.pictures:
             why = _("“%(name)s” is a picture, and %(model)s reads only text. Choose another model.")
-            raise Refused(why % {"name": pictures[0], "model": provider.model_name})
-    return files
+            if not pictures[0].is_picture:
+                why = _(
+                    "“%(name)s” is scanned, and %(model)s reads only text. Choose another model."
+                )
+            raise Refused(why % {"name": pictures[0].name, "model": provider.model_name})
+    return tuple(file for file, reading in read)
 
 
 @require_safe
 @login_required
 @cache_control(private=True, no_cache=True)
 def download(request: HttpRequest, id: UUID, message_id: int, position: int) -> HttpResponse:
-    """A picture is shown. Anything else is saved, as bytes of no type that a browser would run."""
+    """The file as it came, or with `?preview` the first picture that a model is shown of it.
+
+    A PNG or JPEG is shown. Anything else is saved, as bytes of no type that a browser would run.
+    """
     conversation = own_conversation(request, id)
-    labels = get_object_or_404(conversation.messages, pk=message_id).labels
-    if not (files := Attachment.objects.load(id, labels[position : position + 1])):
+    labels = get_object_or_404(conversation.messages, pk=message_id).labels[position : position + 1]
+    if labels and "preview" in request.GET:
+        labels = list(labels[0].shown[:1])
+    if not (files := Attachment.objects.load(id, [replace(each, pictures=()) for each in labels])):
         raise Http404
     label = files[0].label
+    is_shown = label.media_type in PICTURE_TYPES
     headers = {
-        "Content-Type": label.media_type if label.is_picture else "application/octet-stream",
+        "Content-Type": label.media_type if is_shown else "application/octet-stream",
         "Content-Disposition": content_disposition_header(
-            not label.is_picture, plain_name(label.name) or "file"
+            not is_shown, plain_name(label.name) or "file"
         ),
         "Content-Security-Policy": "sandbox; frame-ancestors 'none'",
         "X-Content-Type-Options": "nosniff",

@@ -1,34 +1,44 @@
 """Files of each kind, made on the spot."""
 
+import asyncio
 import random
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
-from docx import Document
-from docx.oxml import OxmlElement
 from PIL import Image
 
 from chat import limits
-from chat.files.read import read
+from chat.files.read import read_all
 
 CSV = "姓名,城市\n张三,杭州"
 
 
 def file(name, data):
-    return read(SimpleUploadedFile(name, data), limits.attachment_bytes())
+    reading = read_all([SimpleUploadedFile(name, data)], limits.attachment_bytes())
+    with ThreadPoolExecutor(1) as thread:  # the caller may be in an event loop
+        return thread.submit(asyncio.run, reading).result()[0][0]
 
 
-def pdf(*pages, trailer=""):
-    """PDFium rebuilds the table of objects, so none is written."""
+def pdf(*pages, **more):
+    return drawn_pdf(*(text and f"BT /F 12 Tf 20 100 Td ({text}) Tj ET" for text in pages), **more)
+
+
+def drawn_pdf(*streams, page="", catalog="", trailer="", objects=()):
+    """`objects` are numbered from 3. PDFium rebuilds the table of objects, so none is written."""
     font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    for n, text in enumerate(pages):
-        stream = f"BT /F 12 Tf 20 100 Td ({text}) Tj ET"
+    first = 3 + len(objects)
+    kids = " ".join(f"{first + 2 * n} 0 R" for n in range(len(streams)))
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(streams)}>>",
+        *objects,
+    ]
+    for n, stream in enumerate(streams):
         objects += [
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Resources{font}"
-            f"/Contents {4 + 2 * n} 0 R>>",
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Resources{font}{page}"
+            f"/Contents {first + 1 + 2 * n} 0 R>>",
             f"<</Length {len(stream)}>>stream\n{stream}\nendstream",
         ]
     body = "".join(f"{n} 0 obj\n{each}\nendobj\n" for n, each in enumerate(objects, 1))
@@ -40,23 +50,27 @@ def locked_pdf():
     return pdf("x", trailer=f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -1{keys}>>")
 
 
-def word():
-    document = Document()
-    paragraph = document.add_paragraph("Pay ")
-    for change, text in (("w:del", "never"), ("w:ins", "today")):
-        paragraph._p.append(tracked := OxmlElement(change))
-        tracked.append(paragraph.add_run(text)._r)
-    for cell, text in zip(document.add_table(1, 2).row_cells(0), ("茶", "3\n元"), strict=True):
-        cell.text = text
-    document.add_paragraph("Thanks")
+def saved(document):
     document.save(buffer := BytesIO())
     return buffer.getvalue()
 
 
-def archive(name, data):
+def archive(parts):
     with ZipFile(buffer := BytesIO(), "w", ZIP_DEFLATED) as packed:
-        packed.writestr(name, data)
+        for name, data in parts.items():
+            packed.writestr(name, data)
     return buffer.getvalue()
+
+
+def parts_of(data):
+    with ZipFile(BytesIO(data)) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
+def rewritten(data, old, new):
+    parts = parts_of(data)
+    assert any(old in part for part in parts.values())
+    return archive({name: part.replace(old, new) for name, part in parts.items()})
 
 
 def picture(format="PNG", size=(60, 40), mode="RGB", colour="teal", **options):

@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from chat.models import Attachment, Conversation, Run
+from chat.models import Attachment, Conversation, Message, Run
 from tests.attachments.samples import CSV, picture
 from tests.support.provider import Reply
 from tests.support.site import wait_for
@@ -42,3 +42,26 @@ def test_files_reach_the_model_and_a_text_only_one_gets_a_note(site, provider):
     assert CSV in blind
     assert "The picture 'cat.png' is left out" in blind
     assert Conversation.objects.get().title == "表.csv"
+
+
+def test_pictures_of_a_file_are_sent_and_the_file_itself_downloads(site, provider):
+    provider.respond = lambda body: Reply("Seen.")
+    long, scan = picture("WEBP", size=(200, 3500)), picture("PDF")
+    files = {"long.webp": long, "scan.pdf": scan, "表.csv": CSV.encode("gbk")}
+    with site.client() as client:
+        refused = client.post("/new", data={"model": TEXT_ONLY}, files={"files": ("a.pdf", scan)})
+        assert "“a.pdf” is scanned" in refused.text
+
+        sent = client.post("/new", files=[("files", each) for each in files.items()])
+        wait_for(Run.objects.filter(state="done").exists)
+        url = f"{sent.headers['Location']}file/{Message.objects.first().pk}/"
+        assert [client.get(f"{url}{n}").content for n in range(3)] == list(files.values())
+        assert client.get(f"{url}0?preview").headers["Content-Type"] == "image/png"
+        assert client.get(f"{url}2?preview").status_code == 404
+        page = client.get(sent.headers["Location"]).text
+    assert "It is sent in 2 parts." in page
+    assert "Read as GB18030, which is an unsure guess." in page
+
+    text, *pictures = provider.requests[0]["messages"][1]["content"]
+    assert "sent in 2 parts from top to bottom" in text["text"]
+    assert len(pictures) == 3

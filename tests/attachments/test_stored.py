@@ -1,11 +1,15 @@
 """Files stay with their question, whatever is done with the conversation."""
 
+from base64 import b64encode
+from hashlib import sha256
+
 import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from chat.files.file import File, Label
 from chat.models import Attachment, Message
 from chat.runs import control, start
 from chat.runs.database import in_database
@@ -66,6 +70,28 @@ def test_the_page_loads_no_file_and_only_the_owner_fetches_one(asked, client, ow
     assert (png["Content-Type"], none.status_code) == ("image/png", 404)
     client.force_login(stranger)
     assert client.get(f"{url}0").status_code == 404
+
+
+async def test_a_file_is_read_afresh_while_old_messages_keep_their_text(
+    runs, provider, conversation
+):
+    provider.respond = lambda body: Reply("Seen.")
+    data, png = rb"{\rtf1 10{\super 6}}", picture()
+    as_first_released = [
+        File(Label(name, kind, len(each), sha256(each).hexdigest()), each, text)
+        for name, kind, each, text in [
+            ("a.rtf", "text/plain", data, "106"),
+            ("b.png", "image/png", png, ""),
+        ]
+    ]
+    await ask(conversation, "Old", files=as_first_released)
+    await ask(conversation, "New", files=[file("a.rtf", data)])
+
+    _, old, _, new = (message["content"] for message in provider.requests[1]["messages"])
+    assert old[0]["text"] == '<file name="a.rtf">\n106\n</file>\n\nOld'
+    assert old[1]["image_url"]["url"].endswith(b64encode(png).decode())
+    assert new == '<file name="a.rtf">\n10⁶\n</file>\n\nNew'
+    assert (await in_database(verify, conversation)).problems() == []
 
 
 def test_markdown_and_the_admin_name_the_files(asked, client, owner, stranger):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from chat.agent.events import Done, Failure, ToolResult
 from chat.agent.nesting import is_deeper
-from chat.files import pdf_process
+from chat.files import read as reading
 from chat.files.file import Unusable
 from chat.limits import MB
 from chat.models import Import, Message
@@ -134,6 +134,6 @@ def large_file():
 
 
 def test_a_pdf_that_takes_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr(pdf_process, "SECONDS", 0)
+    monkeypatch.setattr(reading, "SECONDS", 0)
     with pytest.raises(Unusable, match="took more than 0 s"):
         file("slow.pdf", pdf("One"))

@@ -13,6 +13,7 @@ import pytest
 from chat.conf import OptionError
 from chat.runs.builtin_tools import builtin_tools
 from chat.tools.builtin.page import MAX_BYTES
+from tests.attachments.samples import pdf, picture
 from tests.tools.builtin_calls import answer, refusal
 
 PROSE = "西湖位于杭州城西，三面环山，是著名的风景名胜。朱镕基曾到访。" * 12
@@ -78,11 +79,24 @@ async def test_text_and_json_are_returned_as_they_are(web, kind):
     assert (await answer(tools()["fetch_url"], url=web.url)).endswith('\n{"a": "<b>杭州</b>"}')
 
 
+@pytest.mark.parametrize("kind", ["application/pdf", "application/octet-stream", "text/html"])
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [(pdf("One"), "[Page 1]\nOne"), (rb"{\rtf1 10{\super 6}}", "10⁶")],
+    ids=["pdf", "rtf"],
+)
+async def test_a_document_is_read_as_an_attached_one_is(web, kind, data, text):
+    web.serve(data, kind)
+    assert await answer(tools()["fetch_url"], url=web.url) == f"URL: {web.url}\n{text}"
+
+
 @pytest.mark.parametrize(
     ("reason", "reply"),
     [
-        ("application/pdf", (b"%PDF", "application/pdf")),
-        ("binary data", (b"PK\3\4\0\0",)),
+        ("PDF is damaged", (b"%PDF-", "application/pdf")),
+        ("a scan", (picture("PDF"), "application/pdf")),
+        ("image/png", (picture(), "image/png")),
+        ("binary data", (b"\3\4\0\0",)),
         ("larger than 5 MB", (b"a" * (MAX_BYTES + 1),)),
         ("larger than 5 MB", (gzip.compress(b"a" * (MAX_BYTES + 1)), "text/plain", GZIP)),
         ("cut off", (gzip.compress(b"hello")[:-6], "text/plain", GZIP)),

@@ -4,6 +4,8 @@ import asyncio
 
 import httpx
 
+from chat.files.file import Unusable
+from chat.files.read import read
 from chat.tools.builtin.connection import Connect, get, open_transport
 from chat.tools.builtin.guard import Guard
 from chat.tools.builtin.page import Page, read_page
@@ -23,7 +25,8 @@ def fetch_tool(guard: Guard, connect: Connect = open_transport) -> AnyTool:
         try:
             async with asyncio.timeout(TIMEOUT):
                 page = await _download(_parse(url.strip()), guard, connect)
-                return f"URL: {page.url}\n{await _parsers.run(page.text)}"
+                text = await (_read_file(page) if page.is_file else _parsers.run(page.text))
+                return f"URL: {page.url}\n{text}"
         except (TimeoutError, httpx.TimeoutException) as error:
             raise ToolError("The page took too long to load. Try another source.") from error
         except (httpx.InvalidURL, UnicodeError) as error:
@@ -33,6 +36,16 @@ def fetch_tool(guard: Guard, connect: Connect = open_transport) -> AnyTool:
             raise ToolError(f"The page could not be loaded: {reason}") from error
 
     return fetch_url
+
+
+async def _read_file(page: Page) -> str:
+    try:
+        reading = await read(page.body)
+    except Unusable as error:
+        raise ToolError(f"The file at that address cannot be read. {error}") from None
+    if reading.needs_pictures:
+        raise ToolError("The address holds a picture or a scan. Ask the user to attach it.")
+    return reading.text
 
 
 def _parse(text: str) -> httpx.URL:

@@ -1,0 +1,57 @@
+"""Tells a file's kind from its bytes, never from its name, and hands it to that kind's reader."""
+
+import re
+from dataclasses import replace
+
+from chat.agent.text import mend
+from chat.files.file import Reading, Unusable, check_length
+
+PICTURE = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|....ftyp(he[iv]|m[is]f1|avi[fs])"
+    rb"|II\*\0|MM\0\*|BM....\0{4}",
+    re.DOTALL,
+)
+OFFICE = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|(\xef\xbb\xbf)?\s*\{\\rtf")
+_PDF_AT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(%PDF-)")
+_PDF_HEADER = re.compile(rb"%PDF-\d\.\d *[\r\n]")
+
+
+def is_document(data: bytes) -> bool:
+    return bool(OFFICE.match(data)) or _pdf_start(data) is not None
+
+
+def read_any(data: bytes) -> Reading:
+    reading = _read(data)
+    text = mend(reading.text).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+    if not (text.strip() or reading.pictures):
+        raise Unusable("It is empty, or holds no text.")
+    check_length(len(text))
+    return replace(reading, text=text)
+
+
+def _read(data: bytes) -> Reading:
+    # A child reads one file, so it imports one reader.
+    if PICTURE.match(data):
+        from chat.files.pictures import read_picture
+
+        return read_picture(data)
+    if OFFICE.match(data):
+        from chat.files.office import read_office
+
+        return read_office(data)
+    if (start := _pdf_start(data)) is not None:
+        from chat.files.pdf import read_pdf
+
+        return read_pdf(data[start:])
+    from chat.files.plain import read_plain
+
+    return read_plain(data)
+
+
+def _pdf_start(data: bytes) -> int | None:
+    """Servers and mail programs put things before the header. Text that quotes one ends later."""
+    if found := _PDF_AT_START.match(data):
+        return found.start(1)
+    end = data[-1024:]
+    has_end = end.rstrip().endswith(b"%%EOF") or (b"%%EOF" in end and b"\0" in data)
+    return found.start() if has_end and (found := _PDF_HEADER.search(data)) else None

@@ -1,0 +1,77 @@
+"""Rewrites as text what anydoc would drop from an OpenDocument file, or leave ambiguous."""
+
+from lxml import etree
+
+from chat.files.office.package import Element, Package, attribute, comment, sibling_tag
+from chat.files.typography import in_font, shifted
+
+TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+
+
+def prepare(package: Package) -> None:
+    roots = list(package.xml(r"^(styles|content)\.xml$"))
+    styles = {attribute(each, "name"): each for root in roots for each in root.iter("{*}style")}
+    fonts = {
+        attribute(each, "name"): attribute(each, "font-family")
+        for root in roots
+        for each in root.iter("{*}font-face")
+    }
+    for root in roots:
+        for span in root.iter(f"{TEXT}span", f"{TEXT}p"):
+            font = _setting(span, "font-name", styles)
+            font = fonts.get(font) or _setting(span, "font-family", styles)
+            _spell_out(span, font, _setting(span, "text-position", styles) or "")
+        for cell in root.iter("{*}table-cell"):
+            # The cell shows 03/05/24, which is March or May.
+            if (date := attribute(cell, "date-value")) and (p := cell.find("{*}p")) is not None:
+                p.clear()
+                p.text = date.replace("T", " ")
+        for annotation in list(root.iter("{*}annotation")):
+            _inline(annotation)
+        for each in root.iterfind("{*}master-styles/{*}master-page/*"):
+            place, text = etree.QName(each).localname, _words(each)
+            if (
+                place in ("header", "footer")
+                and text
+                and package.read("mimetype").endswith(b"text")
+            ):
+                package.remarks.append(f"[{place.title()}] {text}")
+
+
+def _setting(span: Element, name: str, styles: dict[str | None, Element]) -> str | None:
+    style, seen = attribute(span, "style-name"), set()
+    while style in styles and style not in seen:
+        if value := attribute(styles[style].find("{*}text-properties"), name):
+            return value
+        seen.add(style)
+        style = attribute(styles[style], "parent-style-name")
+    return None
+
+
+def _spell_out(span: Element, font: str | None, position: str) -> None:
+    """`position` is such as "super 58%", "-33% 58%" or "0% 100%"."""
+    rise = position.partition(" ")[0]
+
+    def spelled(text: str | None) -> str | None:
+        if text and rise.strip("0%"):
+            return shifted(in_font(text, font), not rise.startswith(("sub", "-")))
+        return text and in_font(text, font)
+
+    span.text = spelled(span.text)
+    for child in span:
+        child.tail = spelled(child.tail)
+
+
+def _inline(annotation: Element) -> None:
+    """Left alone, a comment's words would run into the sentence that it is about."""
+    text = comment(annotation.findtext("{*}creator"), _words(annotation))
+    parent = annotation.getparent()
+    annotation.clear(keep_tail=True)
+    is_in_text = parent is not None and str(parent.tag).startswith(TEXT)
+    annotation.tag, annotation.text = f"{TEXT}span" if is_in_text else f"{TEXT}p", text
+    if parent is not None and parent.tag == sibling_tag(parent, "table-cell"):
+        parent.append(annotation)  # after the cell's value
+
+
+def _words(element: Element) -> str:
+    return " ".join("".join(p.itertext()) for p in element.iter(f"{TEXT}p")).strip()

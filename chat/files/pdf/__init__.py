@@ -1,0 +1,109 @@
+"""A PDF, page by page: its text, what was filled in or noted on it, and pictures of scans."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from pypdfium2 import PdfDocument, PdfiumError, PdfObject, PdfPage, PdfTextPage, raw
+
+from chat.agent.messages import Picture
+from chat.files.file import MAX_PICTURES, Reading, Unusable, check_length
+from chat.files.pdf.annotations import annotation_lines
+from chat.files.pdf.text import is_garbled, page_text
+from chat.files.typography import PRIVATE_SYMBOL, UNKNOWN_SYMBOLS
+
+MAX_PAGES = 500
+STAMP = 200  # characters: a scanning app's name or a page number does not make a text layer
+BLANK = "[This page is blank.]"
+SENT = "[This page is scanned. If a picture of it is attached, read that.]"
+NOT_SENT = "[This page is scanned, and was left out.]"
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    text: str
+    is_scanned: bool
+    has_pictures: bool
+
+
+def read_pdf(data: bytes) -> Reading:
+    try:
+        with closing(PdfDocument(data)) as document:
+            if len(document) > MAX_PAGES:
+                raise Unusable(f"It has {len(document):,} pages; the limit is {MAX_PAGES}.")
+            document.init_forms()
+            return _read(document)
+    except PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise Unusable("It is encrypted. Save a copy without the password.") from None
+        raise Unusable("The PDF is damaged. Save or download it again.") from None
+
+
+def _read(document: PdfDocument) -> Reading:
+    pages = dict(enumerate(_pages(document), 1))
+    scans = [number for number, page in pages.items() if page.is_scanned]
+    has_text = any(page.text for page in pages.values())
+    if not (has_text or scans):
+        return Reading("application/pdf")
+    if not has_text and len(scans) > MAX_PICTURES:
+        raise Unusable(
+            f"It has {len(scans)} scanned pages; the limit is {MAX_PICTURES}. "
+            "Attach a part of it, or run text recognition on it."
+        )
+    sent, blocks = scans[:MAX_PICTURES], []
+    for number, page in pages.items():
+        remark = SENT if number in sent else NOT_SENT if page.is_scanned else ""
+        body = "\n".join(filter(None, [remark, page.text])) or BLANK
+        blocks.append(f"[Page {number}]\n{body}")
+    text = "\n\n".join(blocks)
+    notes = {
+        f"Scanned pages, sent as pictures to a model that takes them: {len(sent)}.": sent,
+        f"Scanned pages past the limit, left out: {len(scans) - len(sent)}.": scans != sent,
+        "Its pictures are not sent.": any(page.has_pictures for page in pages.values()),
+        UNKNOWN_SYMBOLS: PRIVATE_SYMBOL.search(text),
+        "It is an XFA form, of which only the printed part is read.": (
+            document.get_formtype() == raw.FORMTYPE_XFA_FULL
+        ),
+    }
+    pictures = tuple(_picture(document, number, len(sent)) for number in sent)
+    said = tuple(note for note, applies in notes.items() if applies)
+    return Reading("application/pdf", text, pictures, said, needs_pictures=not has_text)
+
+
+def _pages(document: PdfDocument) -> Iterator[_Page]:
+    length = 0
+    for index in range(len(document)):
+        with closing(document[index]) as page, closing(page.get_textpage()) as layer:
+            check_length(length := length + layer.count_chars())
+            yield _page(page, layer)
+
+
+def _page(page: PdfPage, layer: PdfTextPage) -> _Page:
+    printed, (width, height) = page_text(layer), page.get_size()
+    covered = sum(_area(image) for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    if printed:
+        is_scanned = (len(printed) < STAMP and covered > width * height / 2) or is_garbled(layer)
+    else:  # its letters may also be drawn as outlines
+        drawn = page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH])
+        is_scanned = next(drawn, None) is not None
+    text = "\n".join(filter(None, [printed, *annotation_lines(page, layer)]))
+    # What is smaller is a logo or an ornament.
+    return _Page(text, is_scanned, not is_scanned and covered > width * height / 20)
+
+
+def _area(image: PdfObject) -> float:
+    """A picture is a unit square, scaled by its own matrix and by those of the forms around it."""
+    area = 1.0
+    while image is not None:
+        a, b, c, d, _, _ = image.get_matrix().get()
+        area, image = area * abs(a * d - b * c), image.container
+    return area
+
+
+def _picture(document: PdfDocument, number: int, one_of: int) -> Picture:
+    from chat.files.pictures import SENT_SIDE, encoded
+
+    with closing(document[number - 1]) as page:
+        # PDFium rounds the size up.
+        image = page.render((SENT_SIDE - 0.5) / max(page.get_size())).to_pil().convert("RGB")
+    return encoded(f"page {number}", image, one_of, is_photo=True)
