@@ -1,6 +1,7 @@
 """Reads and writes a row's `data` in pieces. The ORM would hold it three to five times over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from django.db import connection
@@ -22,16 +23,22 @@ def read(model: Any, pk: int, size: int) -> Iterator[bytes]:
         yield bytes(piece)
 
 
-def insert(instance: Any, size: int, pieces: Iterable[bytes]) -> None:
-    """Store a new row with these pieces as its `data`. It needs a transaction."""
+def insert(
+    instance: Any,
+    size: int,
+    pieces: Iterable[bytes],
+    atomic: Callable[[], AbstractContextManager[None]],
+) -> None:
+    """Store a new row with these pieces as its `data`, in transactions that `atomic` makes."""
     if connection.vendor == "sqlite":
         instance.data = Func(size, function="zeroblob", output_field=BinaryField())
-        instance.save(force_insert=True)
-        with _open(type(instance), instance.pk, readonly=False) as blob:
+        with atomic():
+            instance.save(force_insert=True)
+        with atomic(), _open(type(instance), instance.pk, readonly=False) as blob:
             for piece in pieces:
                 blob.write(piece)
         return
-    with connection.cursor() as cursor:
+    with atomic(), connection.cursor() as cursor:
         cursor.execute("SELECT lo_create(0)")
         [draft], offset = cursor.fetchone(), 0
         for piece in pieces:

@@ -115,10 +115,10 @@ class _Writer:
 
     def _insert(self, table: Table, rows: list[Row]) -> None:
         instances = [self._fill(table.model(), table, row) for row in rows]
-        with self._unfinished.writing():
-            if isinstance(data := getattr(instances[0], "data", None), Spooled):
-                blobs.insert(instances[0], len(data), data.pieces())
-            else:
+        if isinstance(data := getattr(instances[0], "data", None), Spooled):
+            blobs.insert(instances[0], len(data), data.pieces(), self._unfinished.writing)
+        else:
+            with self._unfinished.writing():
                 table.model.objects.bulk_create(instances)
         for row, instance in zip(rows, instances, strict=True):
             self._pks[table.model][row.get("id")] = instance.pk

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +17,7 @@ from django.utils import timezone
 
 from chat.models import Conversation, Message
 from chat.runs.database import in_database
-from chat.transfer.batches import MAX_ROWS, batches, sizes
+from chat.transfer.batches import batches, sizes
 from chat.transfer.errors import BadFile
 from chat.transfer.tables import ROWS, RUNS
 
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 ABANDONED_AFTER = timedelta(minutes=2)
 SWEEP_SECONDS = 60
 # SQLite has no queue: a writer that waits looks again only every 100 ms.
-WRITE_SECONDS, PAUSE_SECONDS = 0.15, 0.11
+WRITE_SECONDS, PAUSE_SECONDS = 0.1, 0.11
 
 
 class Unfinished:
@@ -55,7 +56,7 @@ class Unfinished:
 
 
 def discard(id: UUID) -> None:
-    while _discard_some(id):
+    for _ in _discarding(id):
         _let_others_write()
 
 
@@ -69,7 +70,8 @@ async def sweep() -> None:
     while True:
         try:
             for id in await in_database(_abandoned):
-                while await in_database(_discard_some, id):  # noqa: ASYNC110 - it waits for nothing
+                step = partial(next, _discarding(id), False)
+                while await in_database(step):  # noqa: ASYNC110 - others get their turn to write
                     await asyncio.sleep(PAUSE_SECONDS)
         except Exception as error:
             logger.warning("Cannot remove an unfinished import: %s", error)
@@ -81,25 +83,22 @@ def _abandoned() -> list[UUID]:
     return list(silent.values_list("pk", flat=True))
 
 
-@transaction.atomic
-def _discard_some(id: UUID) -> bool:
-    """Whether there may be more. A row goes only when nothing points at it any longer."""
+def _discarding(id: UUID) -> Iterator[bool]:
+    """Yields after each short transaction. A row goes only when nothing points at it any longer."""
     this = Conversation.unfinished.filter(pk=id)
     # An import that was only asleep sees the change and gives up, and any process may go on here.
     if not this.update(importing_at=timezone.now() - 2 * ABANDONED_AFTER):
-        return False
+        return
     for table in reversed(ROWS):
-        rows = table.model.objects.filter(**{table.within: id}).order_by("-pk")
         if table is RUNS:
-            replies = Message.objects.filter(run__conversation=id).order_by()
-            if some := list(replies.values_list("pk", flat=True)[:MAX_ROWS]):
-                Message.objects.filter(pk__in=some).update(run=None)
-                return True
-        if some := next(batches(sizes(rows)[:MAX_ROWS]), []):
-            table.model.objects.filter(pk__in=some).only("pk").delete()
-            return True
+            for batch in batches(sizes(Message.objects.filter(run__conversation=id))):
+                Message.objects.filter(pk__in=batch).update(run=None)
+                yield True
+        rows = table.model.objects.filter(**{table.within: id}).order_by("-pk")
+        for batch in batches(sizes(rows)):
+            table.model.objects.filter(pk__in=batch).only("pk").delete()
+            yield True
     this.delete()
-    return False
 
 
 def _let_others_write() -> None:

@@ -3,7 +3,9 @@
 import re
 import shutil
 from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack
 from tempfile import TemporaryFile
+from typing import IO
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
@@ -51,9 +53,11 @@ def upload(request: HttpRequest) -> HttpResponse:
     if (sent.size or 0) > (limit := limits.import_bytes()):
         why = _("The file is larger than the limit of {size} MB (AGENT_MAX_IMPORT_MB).")
         return _page(request, why.format(size=limit // limits.MB), 413)
-    # Django deletes an upload when its request ends. This copy goes even if the process is killed.
-    copy = TemporaryFile()  # noqa: SIM115
-    shutil.copyfileobj(sent, copy)
+    try:
+        copy = _copy_of(sent)
+    except OSError as error:
+        why = _("The server's temporary folder cannot hold the file ({reason}).")
+        return _page(request, why.format(reason=error.strerror), 507)
     _own_import(request).exclude(state=Import.State.RUNNING).delete()
     tally, is_new = Import.objects.get_or_create(
         owner_id=request.user.pk, defaults={"file_name": mend(sent.name or "")}
@@ -63,6 +67,16 @@ def upload(request: HttpRequest) -> HttpResponse:
         return _page(request, _("An import is running. Send this file when it has ended."), 409)
     import_in_background(copy, tally)
     return redirect("chat:transfer")
+
+
+def _copy_of(sent: IO[bytes]) -> IO[bytes]:
+    """Django deletes an upload when its request ends. This goes even if the process is killed."""
+    with ExitStack() as on_failure:
+        copy = on_failure.enter_context(TemporaryFile())
+        shutil.copyfileobj(sent, copy)
+        copy.flush()
+        on_failure.pop_all()
+    return copy
 
 
 def _page(request: HttpRequest, refusal: str = "", status: int = 200) -> HttpResponse:
