@@ -23,6 +23,10 @@ def shifted(text: str, is_raised: bool) -> str:
     return text.replace(core, f"{'^' if is_raised else '_'}({core})")
 
 
+def hidden(text: str) -> str:
+    return f"(hidden: {text})" if text.strip() else text
+
+
 def is_symbol_font(font: str | None) -> bool:
     return bool(_SYMBOL_FONT.fullmatch((font or "").strip("'")))
 

@@ -9,14 +9,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
-from chat import limits
+from chat.files.file import MB
 from chat.files.read import read_all
 
 CSV = "姓名,城市\n张三,杭州"
 
 
 def file(name, data):
-    reading = read_all([SimpleUploadedFile(name, data)], limits.attachment_bytes())
+    reading = read_all([SimpleUploadedFile(name, data)], 20 * MB)
     with ThreadPoolExecutor(1) as thread:  # the caller may be in an event loop
         return thread.submit(asyncio.run, reading).result()[0][0]
 

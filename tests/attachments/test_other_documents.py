@@ -54,6 +54,7 @@ def test_an_opendocument_date_is_given_in_iso_form():
         (r"5 {\f1 m}g {\f1\u-3933\'3f} 6", "5 μg ≤ 6"),
         (r'5 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 11}{\fldrslt\f1\fs22}}g', "5 μg"),
         (r"{\deleted 80}65", "~~80~~65"),
+        (r"{\v 80}65", "(hidden: 80)65"),
         (r"{\f2\'b2\'e8} \{1\}", "茶 {1}"),
     ],
 )
@@ -67,8 +68,11 @@ def test_an_epub_keeps_its_powers():
     book = {
         "mimetype": "application/epub+zip",
         "META-INF/container.xml": '<container><rootfile full-path="a.opf"/></container>',
-        "a.opf": '<package><manifest><item id="a" href="a.xhtml" media-type="application/xhtml+xml"/>'
-        '</manifest><spine><itemref idref="a"/></spine></package>',
+        "a.opf": '<package><manifest><item id="a" href="a.xhtml"'
+        ' media-type="application/xhtml+xml"/></manifest>'
+        '<spine><itemref idref="a"/></spine></package>',
         "a.xhtml": page,
     }
     assert read_any(archive(book)).text == "10⁶ H*₂*O"
+    book["a.css"] = ".power { vertical-align: super }"
+    assert read_any(archive(book)).notes == ("Some of its superscripts may read as ordinary text.",)

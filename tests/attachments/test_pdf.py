@@ -42,6 +42,16 @@ def test_a_power_and_an_index_are_not_joined_to_their_number():
     assert read_any(drawn_pdf(f"{line} {small}")).text == "[Page 1]\n10⁻⁶ H₂O 15\n20"
 
 
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [("20 103 13.3 0.6", "~~80~~65"), ("20 98 13.3 0.6", "8065"), ("0 103 300 0.6", "8065")],
+    ids=["through", "under", "across the page"],
+)
+def test_only_a_line_through_a_number_strikes_it_out(line, text):
+    page = f"BT /F 12 Tf 20 100 Td (8065) Tj ET {line} re f"
+    assert read_any(drawn_pdf(page)).text == f"[Page 1]\n{text}"
+
+
 def test_fields_comments_and_links_are_read():
     states = "/AP<</N<</Yes 2 0 R/Off 2 0 R>>>>"
     objects = [
@@ -87,4 +97,4 @@ def test_scans_past_the_limit_among_pages_of_text_are_counted():
     reading = read_any(drawn_pdf(LINE, *[SCAN] * 21))
     assert len(reading.pictures) == 20
     assert reading.notes[1] == "Scanned pages past the limit, left out: 1."
-    assert reading.text.endswith("[Page 22]\n[This page is scanned, and was left out.]")
+    assert reading.text.endswith("[Page 22]\n[This page is scanned. No picture of it is attached.]")

@@ -10,7 +10,7 @@ from chat.files import read as reading
 from chat.files.file import MB, Unusable
 from chat.files.kinds import read_any
 from tests.attachments import samples
-from tests.attachments.samples import CSV, archive, drawn_pdf, file, pdf, picture, saved
+from tests.attachments.samples import CSV, archive, drawn_pdf, file, parts_of, pdf, picture, saved
 from tests.support.site import wait_for
 
 
@@ -72,6 +72,7 @@ REFUSALS = {
     "501 pages": lambda: pdf(*"x" * 501),
     "damaged": lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "damaged, or not a document": lambda: saved(Document())[:2000],
+    "pictures and no text": lambda: archive(parts_of(saved(Document())) | {"word/a.png": ""}),
     "an archive": lambda: archive({"a.txt": "Tea"}),
     "unpacks to more than 50 MB": lambda: archive({"word/document.xml": bytes(51 * MB)}),
     "more than 512 MB of memory": lambda: archive(

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.actions import answers, wait_until_idle
 from tests.support.provider import Reply
+from tests.support.site import ROOT
 
-LIST = Path(os.environ.get("REAL_FILES", ""), "expected.json")
+LIST = Path(os.environ.get("REAL_FILES") or ROOT.parent / "shared" / "files", "expected.json")
 EXPECTED = json.loads(LIST.read_text("utf-8"))["attachments"] if LIST.exists() else {}
 
 
@@ -32,10 +34,10 @@ def check(content, expected):
 
 @pytest.mark.skipif(not EXPECTED, reason="REAL_FILES names no folder of real files")
 def test_each_reaches_the_model_with_its_meaning(page, provider):
-    provider.respond = lambda body: Reply("Seen.")
+    provider.respond = lambda body: Reply(f"Seen {len(body['messages']) // 2}.")
     for count, (name, expected) in enumerate(EXPECTED.items(), 1):
         page.locator("#attach input").set_input_files(LIST.with_name(name))
         page.locator("#send").click()
-        expect(page.get_by_text("Seen.")).to_have_count(count)
-        expect(page.locator("#send")).to_be_visible()
+        expect(answers(page).last).to_have_text(f"Seen {count}.")
+        wait_until_idle(page)
         check(provider.requests[-1]["messages"][-1]["content"], expected)

@@ -74,7 +74,7 @@ def test_a_providers_error_is_translated_but_not_its_own_words(status):
 
 
 def test_each_reason_for_refusing_a_file_is_translated():
-    paths = [*ROOT.glob("chat/files/*.py"), ROOT / "chat/transfer/archive.py"]
+    paths = [*ROOT.glob("chat/files/**/*.py"), ROOT / "chat/transfer/archive.py"]
     nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
     reasons = [
         "".join(

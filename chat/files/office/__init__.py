@@ -12,7 +12,7 @@ import anydoc
 
 from chat.files.file import Reading, Unusable
 from chat.files.office import epub, excel, excel_97, opendocument, powerpoint, rtf, word
-from chat.files.office.package import Package, Prepared
+from chat.files.office.package import NO_PICTURES, Package, Prepared
 from chat.files.typography import PRIVATE_SYMBOL, UNKNOWN_SYMBOLS
 
 OLE = b"\xd0\xcf\x11\xe0"  # the container of the old formats, and of an encrypted new one
@@ -50,6 +50,8 @@ def read_office(data: bytes) -> Reading:
     unknown = [UNKNOWN_SYMBOLS] if PRIVATE_SYMBOL.search(text) else []
     notes = tuple(dict.fromkeys([*prepared.notes, *unknown]))
     if not (text := "\n\n".join([text.strip(), *dict.fromkeys(prepared.remarks)]).strip()):
+        if NO_PICTURES in notes:
+            raise Unusable("It holds pictures and no text. Save it as a PDF.")
         return Reading(media_type)
     # The model should know what it has not seen.
     return Reading(media_type, "\n\n".join([text, *(f"[{note}]" for note in notes)]), notes=notes)

@@ -7,9 +7,14 @@ from chat.files.typography import shifted
 
 # Not parsed as XML, which would lose the entities of HTML that some books use.
 _SHIFTED_TEXT = re.compile(r"<su([pb])\b[^<>]*>(?:<[a-z][^<>]*>)*+([^<>]+)")
+_SHIFTING_STYLE = re.compile(rb"vertical-align:\s*su[pb]")
 
 
 def prepare(package: Package) -> None:
+    if any(
+        _SHIFTING_STYLE.search(package.read(name)) for name in package.names(r"\.(css|x?html)$")
+    ):
+        package.notes.append("Some of its superscripts may read as ordinary text.")
     for name in package.names(r"(?i)\.(x?html?|xml)$"):
         text = package.read(name).decode(errors="surrogateescape")
         package.write(name, _SHIFTED_TEXT.sub(_spell_out, text).encode(errors="surrogateescape"))

@@ -3,7 +3,7 @@
 from lxml import etree
 
 from chat.files.office.package import Element, Package, attribute, comment, sibling_tag
-from chat.files.typography import in_font, shifted
+from chat.files.typography import hidden, in_font, shifted
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
@@ -18,9 +18,7 @@ def prepare(package: Package) -> None:
     }
     for root in roots:
         for span in root.iter(f"{TEXT}span", f"{TEXT}p"):
-            font = _setting(span, "font-name", styles)
-            font = fonts.get(font) or _setting(span, "font-family", styles)
-            _spell_out(span, font, _setting(span, "text-position", styles) or "")
+            _spell_out(span, styles, fonts)
         for cell in root.iter("{*}table-cell"):
             # The cell shows 03/05/24, which is March or May.
             if (date := attribute(cell, "date-value")) and (p := cell.find("{*}p")) is not None:
@@ -48,14 +46,18 @@ def _setting(span: Element, name: str, styles: dict[str | None, Element]) -> str
     return None
 
 
-def _spell_out(span: Element, font: str | None, position: str) -> None:
-    """`position` is such as "super 58%", "-33% 58%" or "0% 100%"."""
-    rise = position.partition(" ")[0]
+def _spell_out(
+    span: Element, styles: dict[str | None, Element], fonts: dict[str | None, str | None]
+) -> None:
+    font = fonts.get(_setting(span, "font-name", styles)) or _setting(span, "font-family", styles)
+    # Such as "super 58%", "-33% 58%" or "0% 100%".
+    rise = (_setting(span, "text-position", styles) or "").partition(" ")[0]
+    is_hidden = _setting(span, "display", styles) == "none"
 
-    def spelled(text: str | None) -> str | None:
-        if text and rise.strip("0%"):
-            return shifted(in_font(text, font), not rise.startswith(("sub", "-")))
-        return text and in_font(text, font)
+    def spelled(text: str | None) -> str:
+        text = in_font(text or "", font)
+        text = shifted(text, not rise.startswith(("sub", "-"))) if rise.strip("0%") else text
+        return hidden(text) if is_hidden else text
 
     span.text = spelled(span.text)
     for child in span:

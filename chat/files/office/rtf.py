@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from chat.files.office.package import NO_COMMENTS, NO_PICTURES, Prepared
-from chat.files.typography import in_font, is_symbol_font, shifted
+from chat.files.typography import hidden, in_font, is_symbol_font, shifted
 
 _TOKEN = re.compile(
     r"\\(?P<word>[a-zA-Z]+)(?P<number>-?\d{1,10})? ?|\\'(?P<hex>[0-9a-fA-F]{2})|\\.|[{}]"
@@ -31,6 +31,7 @@ _LEFT_OUT = {
 class _State:
     font: str | None = None
     position: str = ""
+    is_hidden: bool = False
     is_data: bool = False
     fallback: int = 1  # how many characters follow a `\u` for programs that cannot read it
 
@@ -44,7 +45,7 @@ def prepare(data: bytes) -> Prepared:
     states, pieces, notes, place, skip = [_State()], [], [], 0, 0
     while token := _TOKEN.match(source, place):
         piece, place, word, state = token[0], token.end(), token["word"], states[-1]
-        is_plain = state.is_data or not (state.font or state.position)
+        is_plain = state.is_data or not (state.font or state.position or state.is_hidden)
         if piece == "{":
             states.append(state)
         elif piece == "}":
@@ -81,7 +82,9 @@ def _after(state: _State, word: str, number: str | None, fonts: dict[str, str]) 
         case "nosupersub":
             return replace(state, position="")
         case "plain" | "footnote":
-            return replace(state, font=None, position="")
+            return replace(state, font=None, position="", is_hidden=False)
+        case "v":
+            return replace(state, is_hidden=number != "0")
         case "f":
             return replace(state, font=fonts.get(number or ""))
         case "uc":
@@ -95,6 +98,7 @@ def _code(token: re.Match[str]) -> int:
 
 def _spelled(text: str, state: _State) -> str:
     text = in_font(text, state.font)
+    text = hidden(text) if state.is_hidden else text
     return _escaped(shifted(text, state.position == "super") if state.position else text)
 
 

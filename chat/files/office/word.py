@@ -13,7 +13,7 @@ from chat.files.office.package import (
     sibling_tag,
     words,
 )
-from chat.files.typography import in_font, shifted
+from chat.files.typography import hidden, in_font, shifted
 
 
 def prepare(package: Package) -> None:
@@ -61,8 +61,8 @@ def _spell_out(
             continue
         if position in ("superscript", "subscript"):
             text = shifted(text, position == "superscript")
-        if is_on(setting("vanish")) and text.strip():
-            text = f"(hidden: {text})"
+        if is_on(setting("vanish")):
+            text = hidden(text)
         if child.tag == sibling_tag(run, "fldChar"):
             # What stands inside a field is taken for its instructions, so this goes before it.
             child.addprevious(child := etree.Element("t"))

@@ -16,7 +16,7 @@ MAX_PAGES = 500
 STAMP = 200  # characters: a scanning app's name or a page number does not make a text layer
 BLANK = "[This page is blank.]"
 SENT = "[This page is scanned. If a picture of it is attached, read that.]"
-NOT_SENT = "[This page is scanned, and was left out.]"
+NOT_SENT = "[This page is scanned. No picture of it is attached.]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ def _pages(document: PdfDocument) -> Iterator[_Page]:
 
 
 def _page(page: PdfPage, layer: PdfTextPage) -> _Page:
-    printed, (width, height) = page_text(layer), page.get_size()
+    printed, (width, height) = page_text(page, layer), page.get_size()
     covered = sum(_area(image) for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     if printed:
         is_scanned = (len(printed) < STAMP and covered > width * height / 2) or is_garbled(layer)

@@ -2,28 +2,34 @@
 
 import math
 import re
+from collections.abc import Iterator
 from ctypes import c_double, create_string_buffer
+from itertools import islice
 
-from pypdfium2 import PdfTextPage, raw
+from pypdfium2 import PdfPage, PdfTextPage, raw
 
 from chat.files.typography import PRIVATE_SYMBOL, in_font, shifted
 
+MAX_LINES = 2_000  # a page with more is a drawing
 _DIGIT_OR_SIGN = re.compile(r"[0-9+−–-]")
 
 
-def page_text(layer: PdfTextPage) -> str:
+def page_text(page: PdfPage, layer: PdfTextPage) -> str:
     """In PDFium's order, which keeps the lines of a rotated page apart."""
     chars = [chr(raw.FPDFText_GetUnicode(layer, n)) for n in range(layer.count_chars())]
     base = None  # the last character that stands on its line
     for n, char in enumerate(chars):
         if char.isspace() or char == "\0":
             continue
-        if PRIVATE_SYMBOL.match(char):
+        if PRIVATE_SYMBOL.match(char) or (char.isascii() and char.isalpha()):
             chars[n] = in_font(char, _font(layer, n))
         if base is not None and _DIGIT_OR_SIGN.match(char) and (rise := _rise(layer, base, n)):
             chars[n] = shifted(char, rise > 0)
         else:
             base = n
+    for first, last in _struck_out(page, layer):
+        chars[first] = f"~~{chars[first]}"
+        chars[last] += "~~"
     # PDFium marks a hyphen at the end of a line, and drops the line break.
     return re.sub("[\x02\ufffe]", "-\n", "".join(chars)).replace("\0", "\ufffd").strip()
 
@@ -32,6 +38,23 @@ def is_garbled(layer: PdfTextPage) -> bool:
     """Whether its fonts do not say which characters they draw."""
     count: int = layer.count_chars()
     return sum(raw.FPDFText_HasUnicodeMapError(layer, n) == 1 for n in range(count)) > count / 2
+
+
+def _struck_out(page: PdfPage, layer: PdfTextPage) -> Iterator[tuple[int, int]]:
+    """The ends of each run of characters that a line of just its length goes through."""
+    for path in islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1), MAX_LINES):
+        left, bottom, right, top = path.get_bounds()
+        if top - bottom > 2.5 or right - left < 3:
+            continue
+        y = (top + bottom) / 2
+        first, last = (layer.get_index(x, y, 3, 0.1) for x in (left + 1, right - 1))
+        if first is None or last is None or first > last:
+            continue
+        size, (x, baseline) = _upward(layer, first)[1], _origin(layer, first)
+        overhang = max(abs(x - left), abs(layer.get_charbox(last, loose=True)[2] - right))
+        is_one_line = abs(_origin(layer, last)[1] - baseline) < size / 2
+        if is_one_line and overhang < size / 2 and 0.15 * size < y - baseline < 0.5 * size:
+            yield first, last
 
 
 def _rise(layer: PdfTextPage, base: int, index: int) -> float:
