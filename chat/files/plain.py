@@ -13,7 +13,9 @@ def read_plain(data: bytes) -> Reading:
     # No character has more than four bytes, so this refuses nothing that would fit.
     if len(data) > 4 * (MAX_CHARACTERS + 1):
         raise Unusable(f"It is not text, or has more than {MAX_CHARACTERS:,} characters.")
-    found = detect(data, max_bytes=len(data) + 1, prefer_superset=False)
+    # Plain ASCII such as "+ACGT-" can pass for these two, which nobody saves a file in.
+    unused = ["utf-7", "hz"]
+    found = detect(data, max_bytes=len(data) + 1, prefer_superset=False, exclude_encodings=unused)
     # It names none for a log in colour, whose escape codes it takes for binary data.
     encoding = found["encoding"] or "utf-8"
     with suppress(UnicodeDecodeError):

@@ -94,10 +94,6 @@ PHRASES = (
     gettext_noop("Scanned pages past the limit, left out: %(count)s"),
     gettext_noop("Its pictures are not sent"),
     gettext_noop("It is an XFA form, of which only the printed part is read"),
-    gettext_noop(
-        "In this old format, superscripts, symbol fonts, tracked changes, comments and pictures"
-        " are not recognised"
-    ),
     gettext_noop("Save it in the new format if they matter"),
     gettext_noop("Its comments are not read"),
     gettext_noop("It is partly damaged, so something may be missing"),
@@ -109,6 +105,11 @@ PHRASES = (
     gettext_noop("Its charts and text boxes are not read"),
     gettext_noop("Its headers and footers are not read"),
     gettext_noop("Some of its superscripts may read as ordinary text"),
+    gettext_noop(
+        "In this old format, superscripts, symbol fonts, deletions, comments and pictures may "
+        "not be recognised"
+    ),
+    gettext_noop("Its times are rounded to whole seconds"),
     # Imports
     gettext_noop("it is in no format that this version reads"),
     gettext_noop("it is cut short, damaged or not JSON (%(cause)s)"),

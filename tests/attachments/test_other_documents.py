@@ -76,3 +76,10 @@ def test_an_epub_keeps_its_powers():
     assert read_any(archive(book)).text == "10⁶ H*₂*O"
     book["a.css"] = ".power { vertical-align: super }"
     assert read_any(archive(book)).notes == ("Some of its superscripts may read as ordinary text.",)
+
+
+@pytest.mark.parametrize(("shown", "text"), [("1,234.50", "-1234.5"), ("¥1,234.50", "-¥1,234.50")])
+def test_an_opendocument_loss_keeps_its_sign(shown, text):
+    cell = f'<table:table-cell office:value="-1234.5"><text:p>{shown}</text:p></table:table-cell>'
+    table = f"<table:table><table:table-row>{cell}</table:table-row></table:table>"
+    assert f"| {text} |" in opendocument("spreadsheet", table)

@@ -42,6 +42,11 @@ def test_a_power_and_an_index_are_not_joined_to_their_number():
     assert read_any(drawn_pdf(f"{line} {small}")).text == "[Page 1]\n10⁻⁶ H₂O 15\n20"
 
 
+def test_a_power_that_is_no_whole_number_stays_in_its_sentence():
+    line = "BT /F 12 Tf 20 100 Td (2) Tj /F 7 Tf 7 5 Td (n.5) Tj /F 12 Tf 10 -5 Td ( cells) Tj ET"
+    assert read_any(drawn_pdf(line)).text == "[Page 1]\n2^(n.5) cells"
+
+
 @pytest.mark.parametrize(
     ("line", "text"),
     [("20 103 13.3 0.6", "~~80~~65"), ("20 98 13.3 0.6", "8065"), ("0 103 300 0.6", "8065")],

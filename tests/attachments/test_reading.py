@@ -21,9 +21,10 @@ from tests.support.site import wait_for
         ("nǐ hǎo, lǜ sè ǖǘǚǜ", "utf-8-sig"),
         ("\x1b[31m失败\x1b[0m\n\x1b[32mok\x1b[0m", "utf-8"),
         ("\x1b[31mfailed\x1b[0m", "ascii"),
+        ("1,+ACGTACGT-", "ascii"),
         ("bob,paris\n" * 30_000 + "张三,杭州", "utf-8"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_utf8_is_read_without_a_note(text, encoding):
     found = read_any(text.encode(encoding))

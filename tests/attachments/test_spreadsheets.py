@@ -66,13 +66,21 @@ def test_the_dates_that_are_built_into_chinese_excel(id):
         (1.5, "[h]:mm", "36:00:00"),
         (0.125, "0.0%", "12.5%"),
         (3, '0" days"', "3 days"),
-        (1234.5, "[Red]#,##0.00", "1,234.50"),
+        (1234.5, "[Red]#,##0.00", "1234.5"),
+        (-1234.5, "#,##0.00;[Red]#,##0.00", "-1234.5"),
+        (-5, '"¥"0;[Red]"¥"0', "-5"),
+        (-5, '"¥"0.00;"¥"\\-0.00', "¥-5.00"),
+        (1234.567, "0", "1234.567"),
+        (1234567, '0.0,,"M"', "1234567"),
+        (42, ";;;", "42"),
+        (7, "00000", "00007"),
+        (2.5, 'd "days" h "hours"', "60:00:00"),
         ("007", "@", "007"),
         (900, "GENERAL", "900"),
         (900, 'General" kg"', "900 kg"),
     ],
 )
-def test_other_values_are_given_as_they_are_shown(value, format, text):
+def test_a_format_adds_its_unit_and_changes_no_value(value, format, text):
     assert rows_of(saved(book_of([value], format=format))) == [[text]]
 
 
@@ -113,6 +121,11 @@ def test_formatting_inside_a_cell_keeps_its_meaning():
     power = CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "6"))
     price = CellRichText(TextBlock(InlineFont(strike=True), "80"), "65")
     assert rows_of(saved(book_of([power, price]))) == [["10⁶", "(struck out: 80)65"]]
+
+
+def test_a_cell_in_wingdings_is_a_tick():
+    (book := book_of(["ü", "ü"])).active["A1"].font = Font("Wingdings")
+    assert rows_of(saved(book)) == [["✓", "ü"]]
 
 
 def test_what_is_not_read_is_said():

@@ -65,6 +65,7 @@ PARAGRAPHS = {
         run(" jam "),
         field(MENU),
     ],
+    "10⁴": [run("10"), run("4", '<w:position w:val="8"/>')],
     "10-20": [run("10"), run("<w:noBreakHyphen/>"), run("20")],
     "茶(chá)": [run(RUBY)],
     "(hidden: 80)65": [run("80", "<w:vanish/>"), run("65")],

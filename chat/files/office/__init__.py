@@ -17,8 +17,8 @@ from chat.files.typography import PRIVATE_SYMBOL, UNKNOWN_SYMBOLS
 
 OLE = b"\xd0\xcf\x11\xe0"  # the container of the old formats, and of an encrypted new one
 OLD_FORMAT = (
-    "In this old format, superscripts, symbol fonts, tracked changes, comments and pictures are "
-    "not recognised. Save it in the new format if they matter."
+    "In this old format, superscripts, symbol fonts, deletions, comments and pictures may "
+    "not be recognised. Save it in the new format if they matter."
 )
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _ODF = "application/vnd.oasis.opendocument"

@@ -1,45 +1,34 @@
 """Rewrites what anydoc would drop from an .xlsx, or give as a bare number."""
 
-import re
+from collections.abc import Iterator
 
 from lxml import etree
 
+from chat.files.office.number_formats import has_split_seconds, plain_format
 from chat.files.office.package import NO_COMMENTS, Element, Package, attribute, is_on, sibling_tag
-from chat.files.typography import in_font, shifted
+from chat.files.typography import in_font, is_symbol_font, shifted
 
+STRINGS = r"^xl/sharedStrings\.xml$"
 HIDDEN = "Its hidden sheets, rows and columns are included."
-DATE, DATE_AND_TIME = 14, 22
-# Built-in formats that differ by language (ECMA-376 part 1, 18.8.30). Chinese Excel uses them for
-# 2024年3月5日, and anydoc would give 45356. The second group is a time in some languages.
-_LOCAL_DATES = {*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81}
-_LOCAL_TIMES = {*range(32, 36), 55, 56, *range(75, 81)}
-
-
-def plain_format(id: int, code: str | None) -> int:
-    """The built-in format that shows a date of any language in ISO form, or else `id`."""
-    if code is None:
-        return DATE if id in _LOCAL_DATES else DATE_AND_TIME if id in _LOCAL_TIMES else id
-    bare = re.sub(r'"[^"]*"|\[[^\]]*\]|\\.', " ", code).lower()
-    if re.search(r"yy|aaa|\bg+e+\b|(?<![a-z])d{1,4}(?![a-z])", bare):
-        return DATE_AND_TIME if "h" in bare else DATE
-    return id
+SPLIT_SECONDS = "Its times are rounded to whole seconds."
 
 
 def prepare(package: Package) -> None:
     if package.names(r"^xl/workbook\.bin$"):
         package.notes.append("In this format, hidden cells and some dates are not recognised.")
+    sheets = list(package.xml(r"^xl/worksheets/[^/]+\.xml$"))
     for root in package.xml(r"^xl/styles\.xml$"):
-        _plain_dates(root)
+        package.notes += _plain_formats(root)
+        _spell_out_symbols(root, package, sheets)
         if _has_struck_cells(root):
             package.notes.append("Cells that are struck out are not marked as such.")
-    sheets = list(package.xml(r"^xl/worksheets/[^/]+\.xml$"))
     books = list(package.xml(r"^xl/workbook\.xml$"))
     for root in (*books, *sheets):
         for each in root.iter("{*}sheet", "{*}row", "{*}col"):
             if each.get("hidden") in ("1", "true") or each.get("state", "visible") != "visible":
                 each.attrib.update({"hidden": "0", "state": "visible"})
                 package.notes.append(HIDDEN)
-    for root in (*package.xml(r"^xl/sharedStrings\.xml$"), *sheets):
+    for root in (*package.xml(STRINGS), *sheets):
         for run in root.iter("{*}r"):
             _spell_out(run)
     is_stale = any(book.find("{*}calcPr[@fullCalcOnLoad]") is not None for book in books)
@@ -55,12 +44,37 @@ def prepare(package: Package) -> None:
             package.remarks += (f"[Link in a cell] {link.get('Target')}" for link in links)
 
 
-def _plain_dates(styles: Element) -> None:
+def _plain_formats(styles: Element) -> Iterator[str]:
     own = styles.iterfind("{*}numFmts/{*}numFmt")
     codes = {each.get("numFmtId"): each.get("formatCode") for each in own}
     for style in styles.iterfind("{*}cellXfs/{*}xf"):
         if (id := style.get("numFmtId", "")).isdecimal():
             style.set("numFmtId", str(plain_format(int(id), codes.get(id))))
+            yield from [SPLIT_SECONDS] if has_split_seconds(int(id), codes.get(id)) else []
+
+
+def _spell_out_symbols(styles: Element, package: Package, sheets: list[Element]) -> None:
+    """Of cells that are wholly in a symbol font, as the ticks of a checklist are."""
+    names = [attribute(font.find("{*}name"), "val") for font in styles.iterfind("{*}fonts/*")]
+    symbolic = {str(n): name for n, name in enumerate(names) if is_symbol_font(name)}
+    cell_styles = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+    fonts = {
+        str(n): symbolic[id] for n, each in cell_styles if (id := each.get("fontId")) in symbolic
+    }
+    if not fonts:
+        return
+    shared = {str(n): each for root in package.xml(STRINGS) for n, each in enumerate(root)}
+    for cell in (cell for sheet in sheets for cell in sheet.iter("{*}c")):
+        if (font := fonts.get(cell.get("s", ""))) and cell.get("t") in ("s", "str", "inlineStr"):
+            source = shared.get(cell.findtext("{*}v") or "", cell) if cell.get("t") == "s" else cell
+            text = "".join(each.text or "" for each in source.iter("{*}t", "{*}v"))
+            _set_text(cell, in_font(text, font))
+
+
+def _set_text(cell: Element, text: str) -> None:
+    cell[:] = [value := etree.Element(sibling_tag(cell, "v"))]
+    cell.set("t", "str")
+    value.text = text
 
 
 def _has_struck_cells(styles: Element) -> bool:
@@ -85,14 +99,15 @@ def _spell_out(run: Element) -> None:
 
 
 def _show_formulas(sheets: list[Element], is_stale: bool) -> bool:
-    """A program that writes formulas saves no result for them, or 0 for all, for Excel to redo."""
-    cells = [cell for sheet in sheets for cell in sheet.iterfind(".//{*}c/{*}f/..")]
-    if not (is_stale and all(cell.findtext("{*}v") == "0" for cell in cells)):
+    """A program that writes formulas saves no result for them, or 0, for Excel to work out."""
+    cells = [
+        cell
+        for sheet in sheets
+        for cell in sheet.iterfind(".//{*}c/{*}f/..")
         # The result of a formula of type "str" may really be empty.
-        cells = [cell for cell in cells if not cell.findtext("{*}v") and cell.get("t") != "str"]
+        if (cell.findtext("{*}v") or "") in ("", is_stale and "0") and cell.get("t") != "str"
+    ]
     for cell in cells:
-        formula = cell.findtext("{*}f") or "…"  # one that was filled down has no text of its own
-        cell[:] = [value := etree.Element(sibling_tag(cell, "v"))]
-        cell.set("t", "str")
-        value.text = f"={formula}"
+        # One that was filled down has no text of its own.
+        _set_text(cell, f"={cell.findtext('{*}f') or '…'}")
     return bool(cells)

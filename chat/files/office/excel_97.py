@@ -6,7 +6,8 @@ from io import BytesIO
 
 from olefile import OleFileIO
 
-from chat.files.office.excel import HIDDEN, plain_format
+from chat.files.office.excel import HIDDEN, SPLIT_SECONDS
+from chat.files.office.number_formats import has_split_seconds, plain_format
 from chat.files.office.package import Prepared
 
 FILE_PASS, FORMAT, XF = 0x002F, 0x041E, 0x00E0
@@ -29,11 +30,12 @@ def prepare(data: bytes) -> Prepared:
             elif kind == XF and len(record) > 4:
                 id = int.from_bytes(record[2:4], "little")
                 record[2:4] = plain_format(id, codes.get(id)).to_bytes(2, "little")
+                notes += [SPLIT_SECONDS] if has_split_seconds(id, codes.get(id)) else []
             elif kind in HIDING:
                 place, bits = HIDING[kind]
                 if len(record) > place and record[place] & bits:
                     record[place] &= ~bits
-                    notes = [HIDDEN]
+                    notes.append(HIDDEN)
         container.write_stream("Workbook", bytes(book))
         return Prepared(buffer.getvalue(), notes)
 

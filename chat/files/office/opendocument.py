@@ -1,5 +1,7 @@
 """Rewrites as text what anydoc would drop from an OpenDocument file, or leave ambiguous."""
 
+import re
+
 from lxml import etree
 
 from chat.files.office.package import Element, Package, attribute, comment, sibling_tag
@@ -17,13 +19,10 @@ def prepare(package: Package) -> None:
         for each in root.iter("{*}font-face")
     }
     for root in roots:
+        for cell in root.iter("{*}table-cell"):
+            _plain_value(cell, styles)
         for span in root.iter(f"{TEXT}span", f"{TEXT}p"):
             _spell_out(span, styles, fonts)
-        for cell in root.iter("{*}table-cell"):
-            # The cell shows 03/05/24, which is March or May.
-            if (date := attribute(cell, "date-value")) and (p := cell.find("{*}p")) is not None:
-                p.clear()
-                p.text = date.replace("T", " ")
         for annotation in list(root.iter("{*}annotation")):
             _inline(annotation)
         for each in root.iterfind("{*}master-styles/{*}master-page/*"):
@@ -34,6 +33,23 @@ def prepare(package: Package) -> None:
                 and package.read("mimetype").endswith(b"text")
             ):
                 package.remarks.append(f"[{place.title()}] {text}")
+
+
+def _plain_value(cell: Element, styles: dict[str | None, Element]) -> None:
+    """A cell shows 03/05/24, which is March or May, and may show a loss only by its colour."""
+    if (p := cell.find("{*}p")) is None:
+        return
+    shown, value = "".join(p.itertext()), attribute(cell, "value")
+    if date := attribute(cell, "date-value"):
+        p[:], p.text = [], date.replace("T", " ")
+    elif value and not re.search(r"[^\d\s,.'()/E+−-]|^0\d", shown):  # no unit or leading zero
+        p[:], p.text = [], value
+    elif value and value.startswith("-") and not re.search("[-(−]", shown):
+        p.text = f"-{p.text or ''}"
+    if attribute(p, "style-name") is None and (style := attribute(cell, "style-name")):
+        p.set(f"{TEXT}style-name", style)
+        if _setting(cell, "text-line-through-style", styles) not in (None, "none"):
+            p[:], p.text = [], f"(struck out: {''.join(p.itertext())})"
 
 
 def _setting(span: Element, name: str, styles: dict[str | None, Element]) -> str | None:

@@ -1,5 +1,6 @@
 """Rewrites as text what anydoc would drop from a .docx."""
 
+import re
 from collections.abc import Iterator
 
 from lxml import etree
@@ -55,12 +56,15 @@ def _spell_out(
         found = (each.find(f"{{*}}{name}") for each in formats)
         return next((each for each in found if each is not None), None)
 
-    font, position = attribute(setting("rFonts"), "ascii"), attribute(setting("vertAlign"), "val")
+    fonts, position = setting("rFonts"), attribute(setting("vertAlign"), "val")
+    offset = attribute(setting("position"), "val") or ""  # in half points
     for child in run.iterchildren(etree.Element):
-        if (text := _text(child, font, comments)) is None:
+        if (text := _text(child, fonts, comments)) is None:
             continue
         if position in ("superscript", "subscript"):
             text = shifted(text, position == "superscript")
+        elif re.fullmatch(r"-?([4-9]|\d\d)", offset) and re.fullmatch(r"[-+−]?\d{0,2}", text):
+            text = shifted(text, not offset.startswith("-"))
         if is_on(setting("vanish")):
             text = hidden(text)
         if child.tag == sibling_tag(run, "fldChar"):
@@ -71,21 +75,23 @@ def _spell_out(
 
 
 def _formats(run: Element, styles: dict[str | None, Element]) -> Iterator[Element]:
-    """Its own formatting, and then that of its style and of those that this is based on."""
-    if (own := run.find("{*}rPr")) is None:
-        return
-    yield own
-    name, seen = attribute(own.find("{*}rStyle"), "val"), set()
-    while name in styles and name not in seen:
-        seen.add(name)
-        yield from styles[name].findall("{*}rPr")
-        name = attribute(styles[name].find("{*}basedOn"), "val")
+    """Its own formatting, then its style's and its paragraph's, with what those are based on."""
+    yield from run.iterfind("{*}rPr")
+    paragraph = next(run.iterancestors("{*}p"), run)
+    for reference in (run.find("{*}rPr/{*}rStyle"), paragraph.find("{*}pPr/{*}pStyle")):
+        name, seen = attribute(reference, "val"), set()
+        while name and name in styles and name not in seen:
+            seen.add(name)
+            yield from styles[name].findall("{*}rPr")
+            name = attribute(styles[name].find("{*}basedOn"), "val")
 
 
-def _text(child: Element, font: str | None, comments: dict[str | None, str]) -> str | None:
+def _text(child: Element, fonts: Element | None, comments: dict[str | None, str]) -> str | None:
     match etree.QName(child).localname:
         case "t":
-            return in_font(child.text or "", font)
+            ascii, other = attribute(fonts, "ascii"), attribute(fonts, "hAnsi")
+            pieces = re.findall(r"[\0-\x7f]+|[^\0-\x7f]+", child.text or "")
+            return "".join(in_font(p, ascii if p.isascii() else other or ascii) for p in pieces)
         case "sym":
             code = int(attribute(child, "char") or "F020", 16)
             return in_font(chr(code + 0xF000 if code < 256 else code), attribute(child, "font"))

@@ -11,23 +11,21 @@ from pypdfium2 import PdfPage, PdfTextPage, raw
 from chat.files.typography import PRIVATE_SYMBOL, in_font, shifted
 
 MAX_LINES = 2_000  # a page with more is a drawing
-_DIGIT_OR_SIGN = re.compile(r"[0-9+−–-]")
 
 
 def page_text(page: PdfPage, layer: PdfTextPage) -> str:
     """In PDFium's order, which keeps the lines of a rotated page apart."""
     chars = [chr(raw.FPDFText_GetUnicode(layer, n)) for n in range(layer.count_chars())]
-    base = None  # the last character that stands on its line
-    for n, char in enumerate(chars):
-        if char.isspace() or char == "\0":
-            continue
-        if PRIVATE_SYMBOL.match(char) or (char.isascii() and char.isalpha()):
-            chars[n] = in_font(char, _font(layer, n))
-        if base is not None and _DIGIT_OR_SIGN.match(char) and (rise := _rise(layer, base, n)):
-            chars[n] = shifted(char, rise > 0)
-        else:
-            base = n
-    for first, last in _struck_out(page, layer):
+    printed = [n for n, char in enumerate(chars) if char.strip(" \r\n\0")]
+    for n in printed:
+        if PRIVATE_SYMBOL.match(chars[n]) or (chars[n].isascii() and chars[n].isalpha()):
+            chars[n] = in_font(chars[n], _font(layer, n))
+    for run, rise, span in _shifted_runs(layer, printed):
+        text = shifted("".join(chars[n] for n in run), rise > 0)
+        for n in span:  # PDFium takes a change of baseline for a new line
+            chars[n] = "" if n in run or chars[n] in "\r\n" else chars[n]
+        chars[run[0]] = text
+    for first, last in set(_struck_out(page, layer)):
         chars[first] = f"~~{chars[first]}"
         chars[last] += "~~"
     # PDFium marks a hyphen at the end of a line, and drops the line break.
@@ -57,17 +55,37 @@ def _struck_out(page: PdfPage, layer: PdfTextPage) -> Iterator[tuple[int, int]]:
             yield first, last
 
 
-def _rise(layer: PdfTextPage, base: int, index: int) -> float:
-    """How far a smaller character beside `base` is above it, if it is raised or lowered."""
-    (up_x, up_y), small = _upward(layer, base), math.hypot(*_upward(layer, index))
-    size = math.hypot(up_x, up_y)
-    if not 0 < small < 0.85 * size:
-        return 0
-    (x0, y0), (x1, y1) = _origin(layer, base), _origin(layer, index)
-    rise = ((x1 - x0) * up_x + (y1 - y0) * up_y) / size**2
-    # Each character in between, such as the minus of 10⁻¹², takes some room.
-    is_beside = math.hypot(x1 - x0, y1 - y0) < size * (0.8 + 0.5 * (index - base))
-    return rise if is_beside and (0.15 < rise < 0.7 or -0.45 < rise < -0.05) else 0
+def _shifted_runs(
+    layer: PdfTextPage, printed: list[int]
+) -> Iterator[tuple[list[int], float, range]]:
+    """Each super- or subscript, its rise, and the places between its neighbours on the line."""
+    sizes = {n: math.hypot(*_upward(layer, n)) for n in printed}
+    base, run = printed[0] if printed else 0, list[int]()
+    for n in [*printed[1:], None]:
+        rise = None
+        if n is not None and (run or 0 < sizes[n] < 0.85 * sizes[base]):
+            rise = _rise(layer, base, n, len(run))
+            is_shifted = rise and (0.15 < rise < 0.7 or -0.45 < rise < -0.05)
+            if is_shifted and sizes[n] < 0.85 * sizes[base]:
+                run.append(n)
+                continue
+        if run:
+            end = run[-1] + 1 if rise is None or n is None else n
+            yield run, _rise(layer, base, run[0], 0) or 0, range(base + 1, end)
+        base, run = n or 0, []
+
+
+def _rise(layer: PdfTextPage, base: int, index: int, between: int) -> float | None:
+    """How far a character is above `base`, in that one's height. None unless it follows closely."""
+    (up_x, up_y), (x0, y0), (x1, y1) = (
+        _upward(layer, base),
+        _origin(layer, base),
+        _origin(layer, index),
+    )
+    square = up_x**2 + up_y**2
+    rise = ((x1 - x0) * up_x + (y1 - y0) * up_y) / square
+    along = ((x1 - x0) * up_y - (y1 - y0) * up_x) / square
+    return rise if abs(rise) < 0.7 and 0 < along < 1.3 + 0.7 * between else None
 
 
 def _upward(layer: PdfTextPage, index: int) -> tuple[float, float]:
