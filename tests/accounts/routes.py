@@ -25,7 +25,8 @@ READS = """
 WRITES = """
     set_password create_token revoke_token chat:create chat:rename chat:pin chat:send chat:stop
     chat:compact chat:tools chat:presets chat:conversation_presets chat:delete chat:edit chat:retry
-    chat:continue chat:branch chat:decide chat:import chat:language
+    chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
+    chat:conversation_cancel
 """
 API = "create_context get_context delete_context chat stream_chat stop approve"
 FOR_ALL_STAFF = "index login logout password_change password_change_done jsi18n"
