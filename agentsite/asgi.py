@@ -32,7 +32,7 @@ class Handler(ASGIHandler):
             else:
                 await super().__call__(scope, receive, send)
         except NotKept as failure:
-            from chat.views.bodies import not_kept  # which needs Django to be set up
+            from chat.views.http.bodies import not_kept  # which needs Django to be set up
 
             await self.send_response(not_kept(ASGIRequest(scope, BytesIO()), failure.error), send)
 

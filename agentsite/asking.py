@@ -14,13 +14,13 @@ from agentsite.outcomes import Answer, Error, Event, Started, ToolCall
 from chat import conf
 from chat.agent import events
 from chat.agent.accumulator import Accumulator
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.models import Conversation
 from chat.runs import refusals, start
 from chat.runs.background import background
-from chat.runs.database import in_database, on_own_connection
+from chat.runtime.database import in_database, on_own_connection
 from chat.runs.live import LiveRun
-from chat.runs.ticker import ticker
+from chat.runs.held import ticker
 
 REFUSALS: dict[int, type[Error]] = {409: outcomes.Busy, 429: outcomes.OverLimit}
 
@@ -123,7 +123,7 @@ async def _converse(question: Question) -> AsyncIterator[Event | Error]:
 
 async def _send(question: Question) -> LiveRun:
     conversation = await in_database(_conversation, question)
-    switches = start.Switches(question.model and mend(question.model), question.thinking)
+    switches = start.Switches(question.model and repair_text(question.model), question.thinking)
     try:
         return await start.send(conversation, question.text, switches)
     except refusals.Refused as refusal:
@@ -137,7 +137,7 @@ def _conversation(question: Question) -> Conversation:
         state = "inactive" if user else "not in the database"
         raise outcomes.InactiveUser(f"The user {question.user.get_username()} is {state}.")
     if question.conversation_id is None:
-        system = conf.system_prompt() if question.system is None else mend(question.system)
+        system = conf.system_prompt() if question.system is None else repair_text(question.system)
         return Conversation(owner=user, system_prompt=system)
     try:
         return Conversation.objects.owned_by(user, question.conversation_id)

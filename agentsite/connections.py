@@ -19,7 +19,7 @@ from daphne.http_protocol import WebRequest
 from django.http import HttpRequest, HttpResponse, parse_cookie
 from twisted.web.http import HTTPChannel
 
-from chat.views.bodies import SMALLEST_LIMIT, limit_of, not_kept
+from chat.views.http.bodies import SMALLEST_LIMIT, limit_of, not_kept
 
 CHUNK_BYTES = 256 * 1024
 # A browser reads no answer until it has sent everything, so the rest is dropped for a while.

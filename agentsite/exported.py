@@ -20,8 +20,8 @@ def main(path: str) -> None:
     django.setup()
     call_command("migrate", verbosity=0, skip_checks=True)
 
-    from chat.runs.replay import Unplayable
-    from chat.runs.replay.cases import case_of
+    from chat.evaluation.replay import Unplayable
+    from chat.evaluation.replay.cases import case_of
     from chat.transfer.errors import BadFile
     from chat.transfer.scratch import opened
 

@@ -13,7 +13,7 @@ from dotenv.parser import parse_stream
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from chat.settings_file import read_utf8
+from chat.files.settings_file import read_utf8
 
 SHORTEST_KEY = 50  # as `check --deploy` demands
 OWN_FILES = (

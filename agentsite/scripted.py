@@ -52,7 +52,7 @@ def scripted_model(*replies: Step) -> Iterator[list[dict[str, Any]]]:
     The block fails if the model is called more or less often than it has replies.
     """
     from chat.runs.background import background  # only now need Django be set up
-    from chat.runs.database import database_thread
+    from chat.runtime.database import database_thread
 
     script = Script(replies)
     client = httpx.AsyncClient(transport=httpx.MockTransport(script.answer))

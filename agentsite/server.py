@@ -20,12 +20,15 @@ from agentsite.address import remember_address, site_origin
 from agentsite.connections import BODY, Channel, reading_large_bodies
 from agentsite.database import migrate
 from agentsite.models import SignInLink
-from chat import accounts, conf
+from chat.models import accounts
+from chat import conf
 from chat.net import close_clients
 from chat.providers.local import LocalModelError
-from chat.runs import control, mcp_tools, providers
-from chat.runs.database import spawn
-from chat.runs.tools import available_tools
+from chat.runs import control
+from chat.runs import mcp_tools
+from chat.calls import providers
+from chat.runtime.database import spawn
+from chat.runs.tools.available import available_tools
 from chat.transfer import unfinished
 
 GRACE_SECONDS = 5

@@ -18,8 +18,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from agentsite.scripted import Call, Fail, Reply, scripted_model
 from chat import conf
-from chat.runs.regression import Case, changes, is_remote
-from chat.runs.tools import python_tools
+from chat.evaluation.regression import Case, changes, is_remote
+from chat.runs.tools.available import python_tools
 from chat.tools.toolbox import Tools
 
 __all__ = ["Call", "Fail", "Reply", "assert_replays", "scripted_model"]

@@ -8,8 +8,8 @@ from agentsite.accounts import page, sign_in
 
 admin.site.site_header = admin.site.site_title = "agentsite"
 
-handler400 = "chat.views.bodies.bad_request"
-handler500 = "chat.views.bodies.server_error"
+handler400 = "chat.views.http.bodies.bad_request"
+handler500 = "chat.views.http.bodies.server_error"
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.urls")),

@@ -7,8 +7,8 @@ class ChatConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from chat.checks import check_options, check_prices
-        from chat.setup_checks import check_setup
+        from chat.conf.checks import check_options, check_prices
+        from chat.conf.setup_checks import check_setup
 
         checks.register(check_options)
         checks.register(check_prices)

@@ -1,24 +1,22 @@
 from django.urls import path, re_path
 
-from chat.views import (
-    actions,
-    editing,
-    inspect,
-    pages,
-    picker,
-    presets,
-    scripts,
-    scrolling,
-    search,
-    sidebar,
-    stream,
-    tool_calls,
-    tool_switches,
-    transfer,
-)
-from chat.views.api import routes as api
-from chat.views.files import download
-from chat.views.hosting import hosted
+from chat.views.conversation import actions
+from chat.views import editing
+from chat.views import inspect
+from chat.views.conversation import pages
+from chat.views.composer import picker
+from chat.views.composer import presets
+from chat.views.http import scripts
+from chat.views.conversation import scrolling
+from chat.views.sidebar import search
+from chat.views.sidebar import listing as sidebar
+from chat.views.conversation import stream
+from chat.views.conversation import tool_calls
+from chat.views.composer import tool_switches
+from chat.views import transfer
+from chat.api import routes as api
+from chat.views.composer.files import download
+from chat.views.http.hosting import hosted
 
 app_name = "chat"
 

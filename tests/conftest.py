@@ -11,8 +11,9 @@ from django.test import TransactionTestCase
 
 from chat.models import Conversation
 from chat.net import close_clients
-from chat.runs import control, listings
-from chat.runs.database import in_database
+from chat.runs import control
+from chat.calls import listings
+from chat.runtime.database import in_database
 from tests.support.provider import ScriptedProvider
 from tests.support.site import Site
 from tests.support.weather import WeatherServer

@@ -7,14 +7,14 @@ from django.db.backends.postgresql import base
 from psycopg.adapt import Dumper
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 
 
 class MendedText(Dumper):
     """A NUL in a search, a name or a filter would be an error, where SQLite finds nothing."""
 
     def dump(self, obj: str) -> bytes:
-        return mend(obj).encode()
+        return repair_text(obj).encode()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):

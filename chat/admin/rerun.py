@@ -14,11 +14,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from chat.admin.access import may_read, may_rerun
 from chat.models import Conversation
-from chat.runs.comparison import Comparison
+from chat.evaluation.comparison import Comparison
 from chat.runs.live import DATABASE_ERRORS
 from chat.runs.refusals import Refused, not_stored
-from chat.runs.rerun import Rerun
-from chat.runs.turns import turns_of
+from chat.evaluation.rerun import Rerun
+from chat.evaluation.turns import turns_of
 
 REFRESH_SECONDS = 2
 

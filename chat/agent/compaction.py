@@ -10,7 +10,7 @@ from chat.agent.context import Request, as_sent
 from chat.agent.events import Compacted
 from chat.agent.messages import Node, UserMessage
 from chat.agent.view import View
-from chat.agent.window import Gauge, Window, fixed_tokens, message_tokens, request_tokens
+from chat.agent.window import Calibration, Window, fixed_tokens, message_tokens, request_tokens
 
 Derive = Callable[[Sequence[Node]], Request]
 
@@ -23,11 +23,11 @@ class Summarise:
 
 
 def plan(
-    history: Sequence[Node], derive: Derive, window: Window, gauge: Gauge, force: bool = False
+    history: Sequence[Node], derive: Derive, window: Window, calibration: Calibration, force: bool = False
 ) -> Compacted | Summarise | None:
     """Nothing, if the request has room or nothing more can be shortened."""
     request = derive(history)
-    size = gauge.size(estimate := request_tokens(request))
+    size = calibration.size(estimate := request_tokens(request))
     if size <= window.threshold and not force:
         return None
     view, scale = View.of(history), max(size / estimate, 1)

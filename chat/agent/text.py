@@ -4,7 +4,7 @@ PostgreSQL refuses NUL, and half of a surrogate pair cannot be encoded. Models p
 """
 
 
-def mend(text: str) -> str:
+def repair_text(text: str) -> str:
     """Join surrogate pairs, and put U+FFFD in place of NUL and of lone halves."""
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

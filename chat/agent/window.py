@@ -78,7 +78,7 @@ class Window:
 
 
 @dataclass(frozen=True, slots=True)
-class Gauge:
+class Calibration:
     """Corrects estimates by the last request whose size the provider reported."""
 
     reported: int = 0

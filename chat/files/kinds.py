@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.files.file import Reading, Unusable, check_length
 
 PICTURE = re.compile(
@@ -22,7 +22,7 @@ def is_document(data: bytes) -> bool:
 
 def read_any(data: bytes) -> Reading:
     reading = _read(data)
-    text = mend(reading.text).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+    text = repair_text(reading.text).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
     if not (text.strip() or reading.pictures):
         raise Unusable("It is empty, or holds no text.")
     check_length(len(text))

@@ -19,7 +19,7 @@ from chat.inspection.recorded import Unavailable
 from chat.inspection.text import as_json, clip, highlighted
 from chat.models import ModelCall
 from chat.providers.profiles import PROFILES
-from chat.runs.draft import Draft
+from chat.calls.response import Response
 
 CARDS_PER_PAGE = 50
 ROWS_PER_PAGE = 200
@@ -68,7 +68,7 @@ class CallPage:
     def _stream(self) -> dict[str, Any]:
         lines = stream.split_lines(recorded.response(self.call))
         page = self._page(lines, ROWS_PER_PAGE)
-        reader = Draft.of(self.call).reader if self.call.profile in PROFILES else None
+        reader = Response.of(self.call).reader if self.call.profile in PROFILES else None
         rows = stream.rows(lines, reader, max(page.start_index() - 1, 0), page.end_index())
         return {"rows": list(rows), "page": page, "has_reader": reader is not None}
 

@@ -9,16 +9,16 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.data import JsonLexer
 
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 
 MAX_CHARACTERS = 20_000
 
 
 def clip(text: str, limit: int = MAX_CHARACTERS) -> str:
     if len(text) <= limit:
-        return mend(text)
+        return repair_text(text)
     note = _("[%s more characters are not shown]") % f"{len(text) - limit:,}"
-    return f"{mend(text[:limit])}… {note}"
+    return f"{repair_text(text[:limit])}… {note}"
 
 
 def as_json(value: Any, indent: int | None = 2) -> str:

@@ -4,8 +4,8 @@ import json
 from typing import Any, TextIO
 
 from chat.models import ToolCall
-from chat.runs.comparison import Comparison, Pair
-from chat.runs.turns import Spent, Turn
+from chat.evaluation.comparison import Comparison, Pair
+from chat.evaluation.turns import Spent, Turn
 from chat.templatetags.chat import dollars, duration, readable_json
 from chat.terminal.json_lines import usage_fields
 from chat.terminal.pipes import write

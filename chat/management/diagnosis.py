@@ -14,8 +14,9 @@ from django.db import Error, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from chat import conf, limits
-from chat.checks import check_options, check_prices
+from chat import conf
+from chat.conf import limits
+from chat.conf.checks import check_options, check_prices
 from chat.models import ModelCall
 from chat.net import CA_VARIABLES
 from chat.runs.mcp_tools import configured_servers

@@ -10,16 +10,16 @@ from chat.agent.events import Done, Event, Failure, Stopped, Usage
 from chat.management.pause import Pause
 from chat.models import Conversation, Run, ToolCall
 from chat.runs import approval, control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.live import DATABASE_ERRORS, LiveRun
 from chat.runs.mcp_tools import close_servers
 from chat.runs.refusals import Refused, TooLong, not_stored
 from chat.runs.settle import INTERRUPTED, STOPPED
-from chat.runs.ticker import ticker
+from chat.runs.held import ticker
 from chat.terminal import signals
 from chat.terminal.answers import Answer, Choice
 from chat.terminal.printer import Printer
-from chat.tools.threads import DaemonThreads
+from chat.runtime.threads import Threads
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class Dialogue:
         self._can_ask = can_ask
         self._runner = asyncio.Runner()
         # A write blocks while a pager waits, and on the event loop that would cost the lease.
-        self._writer = DaemonThreads(1)
+        self._writer = Threads(1)
         self._signals: list[int] = []
         self._unheeded: asyncio.Queue[int] = asyncio.Queue()
         self._runner.get_loop().call_soon(lambda: ticker().forgo_titles())

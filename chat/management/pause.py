@@ -19,7 +19,7 @@ from chat.agent.events import (
     Waiting,
 )
 from chat.models import Conversation, Message, Run, ToolCall
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.live import LiveRun
 from chat.runs.refusals import Refused
 from chat.runs.settle import recover

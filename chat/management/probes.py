@@ -3,7 +3,8 @@
 import asyncio
 from contextlib import aclosing
 
-from chat import conf, limits
+from chat import conf
+from chat.conf import limits
 from chat.agent.context import derive_request
 from chat.agent.events import Done, Failure, ReasoningDelta, TextDelta
 from chat.agent.messages import UserMessage
@@ -15,7 +16,7 @@ from chat.providers.local import LocalModelError, extra
 from chat.providers.protocols import body_parts
 from chat.providers.reader import Reader
 from chat.providers.transport import exchange
-from chat.runs.providers import how_to_configure, how_to_set_a_key, is_local
+from chat.calls.providers import how_to_configure, how_to_set_a_key, is_local
 
 QUESTION = UserMessage("Reply with the word OK.")
 IDLE_SECONDS = 60

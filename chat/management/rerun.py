@@ -7,19 +7,19 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from chat import accounts
+from chat.models import accounts
 from chat.agent.events import Event, Failure
-from chat.checks import check_options
+from chat.conf.checks import check_options
 from chat.management.comparing import JsonComparison, TextComparison
 from chat.management.dialogue import Dialogue
 from chat.management.printing import output_of, printing, say
 from chat.models import Conversation
 from chat.providers.local import LocalModelError
-from chat.runs import providers
-from chat.runs.comparison import Comparison
+from chat.calls import providers
+from chat.evaluation.comparison import Comparison
 from chat.runs.refusals import Refused
-from chat.runs.rerun import Rerun
-from chat.runs.turns import turns_of
+from chat.evaluation.rerun import Rerun
+from chat.evaluation.turns import turns_of
 from chat.terminal.printer import Printer
 
 

@@ -15,7 +15,7 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
 )
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.providers.frames import storable
 
 CUT_OFF = "The answer was cut off: the model reached its token limit."
@@ -36,7 +36,7 @@ class Mender:
         text, self._half = self._half + fragment, ""
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half = text[:-1], text[-1]
-        return mend(text)
+        return repair_text(text)
 
 
 class Emitter:
@@ -67,13 +67,13 @@ class Emitter:
         An id that is missing or taken is made from the call's position, so that reading the
         same bytes again gives the same one.
         """
-        id = mend(sent_id)
+        id = repair_text(sent_id)
         spare_ids = (f"call_{number}" for number in count(len(self._taken_ids) + 1))
         while not id or id in self._taken_ids:
             id = next(spare_ids)
         self._taken_ids.add(id)
         self._arguments[id] = Mender()
-        self.events.append(ToolUseStart(id, mend(name)))
+        self.events.append(ToolUseStart(id, repair_text(name)))
         return id
 
     def arguments(self, id: str, fragment: str) -> None:

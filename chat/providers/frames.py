@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chat.agent.nesting import is_deeper
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 
 MAX_COUNT = 500_000_000  # a few of these still add up to a 32-bit column
 # These two are no settings, since a recording must always be read the same way.
@@ -138,9 +138,9 @@ def storable(value: Any, depth: int = MAX_DEPTH) -> Any:
     if not depth:
         raise BadStream(f"a value nested more than {MAX_DEPTH} deep")
     if isinstance(value, dict):
-        return {mend(key): storable(item, depth - 1) for key, item in value.items()}
+        return {repair_text(key): storable(item, depth - 1) for key, item in value.items()}
     if isinstance(value, list):
         return [storable(item, depth - 1) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    return mend(value) if isinstance(value, str) else value
+    return repair_text(value) if isinstance(value, str) else value

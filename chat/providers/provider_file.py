@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from pydantic_core import ErrorDetails
 
 from chat.providers.catalog import ProviderSettingError
-from chat.settings_file import read_utf8
+from chat.files.settings_file import read_utf8
 
 MAX_BYTES = 1024 * 1024
 NO_KEYS = "Keys do not belong in this file. Put it in .env, and name its variable in key_variable."

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from chat.agent.events import Done, Event, Failure, FailureKind
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.providers.complaint import Complaint, read_complaint
 from chat.providers.emitter import Emitter
 from chat.providers.errors import ProviderError, explain
@@ -125,7 +125,7 @@ class Reader:
 
     def _fail(self, message: str, kind: FailureKind = FailureKind.FINAL) -> None:
         self._emit.flush()
-        self._end(Failure(mend(message), self._emit.usage, kind))
+        self._end(Failure(repair_text(message), self._emit.usage, kind))
 
     def _end(self, ending: Done | Failure) -> None:
         self.ended = True

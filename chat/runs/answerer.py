@@ -19,10 +19,10 @@ from chat.agent.events import (
 from chat.agent.messages import Node
 from chat.agent.summary import OVERHEAD_TOKENS, Excerpt, cut_excerpts, fault_of, summary_request
 from chat.agent.view import View
-from chat.agent.window import Gauge, request_tokens
+from chat.agent.window import Calibration, request_tokens
 from chat.runs import writes
 from chat.runs.recorder import Recorder
-from chat.runs.sizes import dropped_history, learned_window
+from chat.runs.window import dropped_history, learned_window
 
 # After an overflow the window is taken to be smaller, this many times in one step.
 MAX_OVERFLOWS = 3
@@ -32,9 +32,9 @@ NOTHING_TO_COMPACT = "There is nothing to compact yet."
 class Answerer:
     """It reads the conversation's calls, so it is made where the database may be used."""
 
-    def __init__(self, recorder: Recorder, gauge: Gauge) -> None:
+    def __init__(self, recorder: Recorder, calibration: Calibration) -> None:
         self._recorder = recorder
-        self._gauge = gauge
+        self._calibration = calibration
         self._window = learned_window(recorder.row, recorder.provider)
         self._overflows = 0
         self._summary_failed = False
@@ -56,7 +56,7 @@ class Answerer:
             async with aclosing(recorder.call(request)) as events:
                 async for event in events:
                     yield event
-            size = self._gauge.size(request_tokens(request))
+            size = self._calibration.size(request_tokens(request))
             if not (force := self._shrink_after_overflow(size + self._window.answer)):
                 break
             await recorder.close(writes.close_for_retry, 0)
@@ -86,13 +86,13 @@ class Answerer:
     async def _make_room(self, history: Sequence[Node], force: bool) -> Compacted | None:
         if self._summary_failed:
             return None  # it would most likely fail again, at every step
-        step = plan(history, self._derive, self._window, self._gauge, force)
+        step = plan(history, self._derive, self._window, self._calibration, force)
         if isinstance(step, Summarise):
             step = await self._summarise(history, step.before)
         if step:
             self._summary_failed = bool(step.problem)
-            self._gauge = replace(
-                self._gauge, is_current=self._gauge.is_current and bool(step.problem)
+            self._calibration = replace(
+                self._calibration, is_current=self._calibration.is_current and bool(step.problem)
             )
         return step
 
@@ -101,7 +101,7 @@ class Answerer:
         options = replace(recorder.provider.options(False, ""), max_tokens=window.summary)
         # Beside an excerpt there must be room for the summary so far, and for the next one.
         room = window.size * 0.9 - 2 * window.summary - OVERHEAD_TOKENS
-        tokens, summary = int(room / self._gauge.scale), view.summary
+        tokens, summary = int(room / self._calibration.scale), view.summary
         for number, transcript in enumerate(cut_excerpts(history, before, tokens)):
             request = summary_request(summary, transcript, options)
             async with aclosing(recorder.call(request, Excerpt(before, tokens, number))) as events:
@@ -137,7 +137,7 @@ class Answerer:
         assert draft is not None
         ending = draft.reply.ending
         if isinstance(ending, Done) and ending.usage and ending.usage.input:
-            gauge = Gauge(ending.usage.input, draft.call.estimated_tokens, is_current=True)
-            draft.call.warning = dropped_history(self._recorder.provider, self._gauge, gauge)
-            self._gauge = gauge
+            calibration = Calibration(ending.usage.input, draft.call.estimated_tokens, is_current=True)
+            draft.call.warning = dropped_history(self._recorder.provider, self._calibration, calibration)
+            self._calibration = calibration
         return draft.call.warning

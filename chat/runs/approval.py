@@ -9,19 +9,19 @@ from django.db.models.functions import Now
 
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolSchema
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.models import Conversation, Message, Recording, Run, ToolCall
 from chat.models.run import LEASE
 from chat.runs.answerer import Answerer
 from chat.runs.live import LiveRun, Plan
-from chat.runs.offer import tools_for
-from chat.runs.providers import choose
+from chat.runs.tools.offer import tools_for
+from chat.calls.providers import choose
 from chat.runs.recorder import Recorder
 from chat.runs.refusals import Refused, TooLong
-from chat.runs.sizes import gauge_of
+from chat.runs.window import calibration_of
 from chat.runs.start import admit, launch, lock
-from chat.runs.tool_runner import ToolRunner
-from chat.runs.tools import available_tools
+from chat.runs.tools.runner import ToolRunner
+from chat.runs.tools.available import available_tools
 from chat.runs.waiting import store_decision, waiting_calls
 
 MAX_REASON_LENGTH = 10_000
@@ -54,13 +54,13 @@ async def decide(conversation: Conversation, verdict: Verdict, raw: bool = False
 @transaction.atomic
 def _decide(conversation: Conversation, verdict: Verdict, raw: bool, holder: str) -> Plan | None:
     locked = lock(conversation)
-    calls = ToolCall.objects.filter(message__conversation=locked, call_id=mend(verdict.call_id))
+    calls = ToolCall.objects.filter(message__conversation=locked, call_id=repair_text(verdict.call_id))
     if (call := calls.first()) is None:
         raise NoSuchCall("This conversation has no tool call with that id.")
     if call.state != ToolCall.State.WAITING:
         _check_repeat(call, verdict)
         return None
-    store_decision(calls, verdict.decision, verdict.user, mend(verdict.reason).strip())
+    store_decision(calls, verdict.decision, verdict.user, repair_text(verdict.reason).strip())
     if verdict.decision == ToolCall.Decision.ALWAYS and (schema := _schema_of(call)):
         locked.allow_always(schema)
     return None if waiting_calls(locked).exists() else _take_up(locked, raw, holder)
@@ -93,7 +93,7 @@ def _take_up(conversation: Conversation, raw: bool, holder: str) -> Plan:
     recorder = Recorder(run, path[-1], provider, tools, tree.call_ids(), raw)
     return Plan(
         recorder,
-        Answerer(recorder, gauge_of(path)),
+        Answerer(recorder, calibration_of(path)),
         ToolRunner(recorder, {call.call_id for call in calls if call.decision in ALLOWING}),
         [message.value() for message in path],
         steps_taken=run.replies.filter(role=Message.Role.ASSISTANT).count(),

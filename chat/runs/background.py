@@ -14,8 +14,8 @@ from django.db import connections
 
 from chat.net import close_clients
 from chat.runs import control
-from chat.runs.database import keep_own_sync_thread, spawn
-from chat.runs.ticker import ticker
+from chat.runtime.database import keep_own_sync_thread, spawn
+from chat.runs.held import ticker
 
 T = TypeVar("T")
 

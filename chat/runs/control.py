@@ -7,12 +7,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from chat.models import Conversation, Run
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.live import DATABASE_ERRORS
 from chat.runs.refusals import Busy, Refused
 from chat.runs.settle import INTERRUPTED, STOPPED, recover
 from chat.runs.start import lock
-from chat.runs.ticker import ticker
+from chat.runs.held import ticker
 from chat.runs.waiting import end_wait
 
 logger = logging.getLogger(__name__)

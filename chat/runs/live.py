@@ -15,10 +15,10 @@ from chat.models import Run
 from chat.providers.local import LocalModelError
 from chat.runs import telemetry, writes
 from chat.runs.answerer import Answerer
-from chat.runs.database import in_database, spawn
+from chat.runtime.database import in_database, spawn
 from chat.runs.recorder import Recorder
 from chat.runs.settle import INTERRUPTED, STOPPED, Ending, settle
-from chat.runs.tool_runner import ToolRunner
+from chat.runs.tools.runner import ToolRunner
 from chat.runs.waiting import pause
 
 logger = logging.getLogger(__name__)

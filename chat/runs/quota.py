@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from chat import limits
+from chat.conf import limits
 from chat.models import Quota, Run
 from chat.models.quota import MINUTE, today
 from chat.models.times import with_zone

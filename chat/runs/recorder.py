@@ -18,10 +18,10 @@ from chat.providers.protocols import body_parts
 from chat.providers.retries import pause_before
 from chat.providers.transport import exchange
 from chat.runs import telemetry, writes
-from chat.runs.database import in_database
-from chat.runs.draft import Draft
+from chat.runtime.database import in_database
+from chat.calls.response import Response
 from chat.runs.progress import Progress
-from chat.runs.providers import connect
+from chat.calls.providers import connect
 from chat.tools.toolbox import Tools
 
 P = ParamSpec("P")
@@ -43,7 +43,7 @@ class Recorder:
         self.reply = reply  # the run's newest message
         self.tools = tools
         # What is only in memory so far. If a write fails, the run's ending stores it.
-        self.draft: Draft | None = None
+        self.draft: Response | None = None
         self.provider = self._configured = provider
         self._taken_ids = taken_ids
         self._raw = RawLines() if raw else None
@@ -60,7 +60,7 @@ class Recorder:
         for attempt in count(1):
             call = await self.write(writes.open_call, self.reply, provider, request, parts, excerpt)
             self.reply = call.message
-            self.draft = draft = Draft(call, self._taken_ids)
+            self.draft = draft = Response(call, self._taken_ids)
             draft.price = provider.price
             self.progress.begin_draft(self.reply.pk)
             with telemetry.model_call(draft):
@@ -75,7 +75,7 @@ class Recorder:
 
     async def close(
         self,
-        write: Callable[Concatenate[Run, Draft, P], None],
+        write: Callable[Concatenate[Run, Response, P], None],
         /,
         *args: P.args,
         **kwargs: P.kwargs,
@@ -94,7 +94,7 @@ class Recorder:
         self.reply = await self.write(writes.end_summary, self.reply, compacted, is_last)
 
     async def _read(
-        self, provider: Provider, body: bytes, draft: Draft
+        self, provider: Provider, body: bytes, draft: Response
     ) -> AsyncGenerator[Event, None]:
         """Send the request, and yield all the events of its response but the ending."""
         started = time.monotonic()
@@ -117,7 +117,7 @@ class Recorder:
         return result
 
 
-def _pause_after(draft: Draft, attempt: int) -> float | None:
+def _pause_after(draft: Response, attempt: int) -> float | None:
     """None unless the call is to be tried again. After any output that would repeat words."""
     ending, opened = draft.reply.ending, draft.reader.opened
     is_transient = isinstance(ending, Failure) and ending.kind is FailureKind.TRANSIENT

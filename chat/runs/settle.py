@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.providers.catalog import ProviderSettingError
-from chat.runs.database import OUTAGES
-from chat.runs.draft import Draft
-from chat.runs.providers import choose
+from chat.runtime.database import OUTAGES
+from chat.calls.response import Response
+from chat.calls.providers import choose
 from chat.runs.writes import NOT_RUN, store_draft
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ INTERRUPTED = Ending(
 
 
 def settle(
-    run: Run, early: Ending | None, draft: Draft | None = None, cancelled: Collection[str] = ()
+    run: Run, early: Ending | None, draft: Response | None = None, cancelled: Collection[str] = ()
 ) -> None:
     """End a run that the caller has locked. An answer that is already whole outranks `early`.
 
@@ -71,11 +71,11 @@ def settle(
     run.state = state
 
 
-def _close(call: ModelCall, draft: Draft | None, state: str) -> None:
+def _close(call: ModelCall, draft: Response | None, state: str) -> None:
     try:
         with transaction.atomic():
             if draft is None or draft.call.pk != call.pk:
-                draft = Draft.of(call)
+                draft = Response.of(call)
                 draft.feed_tape(call.recording.tape())
                 with suppress(ProviderSettingError):
                     provider = choose(call.model)

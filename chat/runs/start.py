@@ -12,8 +12,9 @@ from django.db.models.functions import Now
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from chat import conf, limits
-from chat.agent.text import mend
+from chat import conf
+from chat.conf import limits
+from chat.agent.text import repair_text
 from chat.files.file import File
 from chat.models import Attachment, Conversation, Message, Run
 from chat.models.conversation import title_from
@@ -21,17 +22,17 @@ from chat.models.fields import LARGEST_INTEGER
 from chat.models.run import LEASE
 from chat.runs import quota, titles
 from chat.runs.answerer import NOTHING_TO_COMPACT, Answerer
-from chat.runs.database import in_database, spawn
+from chat.runtime.database import in_database, spawn
 from chat.runs.live import LiveRun, Plan
 from chat.runs.mcp_tools import connect_servers
-from chat.runs.offer import tools_for
-from chat.runs.providers import choose, thinks_by_default
+from chat.runs.tools.offer import tools_for
+from chat.calls.providers import choose, thinks_by_default
 from chat.runs.recorder import Recorder
 from chat.runs.refusals import AlreadySent, Busy, Refused, ShuttingDown, TooLong, TooMany
 from chat.runs.settle import recover
-from chat.runs.sizes import gauge_of, misfit
-from chat.runs.ticker import ticker
-from chat.runs.tool_runner import ToolRunner
+from chat.runs.window import calibration_of, why_too_long
+from chat.runs.held import ticker
+from chat.runs.tools.runner import ToolRunner
 from chat.runs.waiting import MOVED_ON, end_wait
 from chat.runs.writes import add_reply
 from chat.tools.toolbox import Tools
@@ -139,7 +140,7 @@ def check_text(text: str, may_be_empty: bool = False) -> str:
         raise TooLong(format_lazy(TOO_LONG, length=f"{len(text):,}", limit=f"{limit:,}"))
     if not (text.strip() or may_be_empty):
         raise Refused(EMPTY)
-    return mend(text)
+    return repair_text(text)
 
 
 async def launch(begin: Callable[[str], Plan | None]) -> LiveRun | None:
@@ -200,16 +201,16 @@ def _begin(
             tools = tools_for(locked, provider)
             if switches.wrap_tools:
                 tools = switches.wrap_tools(tools)
-            history, gauge = [message.value() for message in path], gauge_of(path)
+            history, calibration = [message.value() for message in path], calibration_of(path)
             if not switches.only_compacts and (
-                why := misfit(history, run, provider, tools.schemas)
+                why := why_too_long(history, run, provider, tools.schemas)
             ):
                 raise TooLong(why)
             recorder = Recorder(run, reply, provider, tools, tree.call_ids(), switches.raw)
     except IntegrityError:
         raise Busy from None
     conversation._state.adding = False
-    model = Answerer(recorder, gauge)
+    model = Answerer(recorder, calibration)
     return Plan(recorder, model, ToolRunner(recorder), history, switches.only_compacts)
 
 

@@ -14,7 +14,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from chat.agent.events import Done, Failure, ToolResult
 from chat.models import Run
-from chat.runs.draft import Draft
+from chat.calls.response import Response
 
 logger = logging.getLogger(__name__)
 tracer = trace.get_tracer("agentsite")
@@ -47,7 +47,7 @@ def within(span: Span, *, ends: bool = False) -> AbstractContextManager[Span]:
 
 
 @contextmanager
-def model_call(draft: Draft) -> Iterator[None]:
+def model_call(draft: Response) -> Iterator[None]:
     """Around the reading of a response. It sets no context, so a generator may yield within it."""
     call, url = draft.call, urlsplit(draft.call.url)
     attributes = {
@@ -66,7 +66,7 @@ def model_call(draft: Draft) -> Iterator[None]:
         span.end()
 
 
-def _note_ending(span: Span, draft: Draft) -> None:
+def _note_ending(span: Span, draft: Response) -> None:
     ending, opened, outcome = draft.reply.ending, draft.reader.opened, "cut short"
     if isinstance(ending, Done):
         outcome = ending.reason.name.lower()

@@ -27,12 +27,12 @@ from chat.models.fields import LARGEST_INTEGER
 from chat.providers.protocols import body_parts
 from chat.providers.transport import exchange, request_url
 from chat.runs import telemetry
-from chat.runs.database import in_database, spawn
-from chat.runs.draft import Draft
+from chat.runtime.database import in_database, spawn
+from chat.calls.response import Response
 from chat.runs.live import LiveRun
-from chat.runs.providers import is_local
+from chat.calls.providers import is_local
 from chat.runs.recorder import Recorder, milliseconds_since
-from chat.runs.ticker import ticker
+from chat.runs.held import ticker
 from chat.runs.writes import store_draft
 
 logger = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def _request(recorder: Recorder) -> Request | None:
 async def _call(recorder: Recorder, request: Request) -> None:
     provider, started = recorder.provider, time.monotonic()
     parts = body_parts(provider.profile, request)
-    # With no `estimated_tokens`, the gauge does not take it for the conversation's size.
+    # With no `estimated_tokens`, the calibration does not take it for the conversation's size.
     call = ModelCall(
         run=recorder.row,
         message=recorder.reply,
@@ -120,7 +120,7 @@ async def _call(recorder: Recorder, request: Request) -> None:
         options=asdict(request.options),
         window=min(provider.traits.window, LARGEST_INTEGER),
     )
-    draft = Draft(call, ())
+    draft = Response(call, ())
     draft.price = provider.price
     cut_short = ModelCall.State.STOPPED
     try:
@@ -135,7 +135,7 @@ async def _call(recorder: Recorder, request: Request) -> None:
 
 
 @transaction.atomic
-def _store(draft: Draft, request: Request, parts: list[bytes], cut_short: str) -> None:
+def _store(draft: Response, request: Request, parts: list[bytes], cut_short: str) -> None:
     conversation = Conversation.objects.filter(pk=draft.call.run.conversation_id)
     if not conversation.select_for_update().first():
         return  # deleted meanwhile

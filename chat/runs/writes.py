@@ -23,7 +23,7 @@ from chat.providers.catalog import Provider
 from chat.providers.prices import list_cost, own_cost
 from chat.providers.transport import request_url
 from chat.runs import quota
-from chat.runs.draft import Draft
+from chat.calls.response import Response
 
 NOT_RUN = "This call was not run, because the reply or the run ended first."
 
@@ -108,19 +108,19 @@ def open_call(
     return call
 
 
-def close_call(run: Run, draft: Draft) -> None:
+def close_call(run: Run, draft: Response) -> None:
     with holding(run):
         store_draft(draft)
 
 
-def close_for_retry(run: Run, draft: Draft, seconds: float) -> None:
+def close_for_retry(run: Run, draft: Response, seconds: float) -> None:
     """The call has failed, and its message waits for the next."""
     with holding(run):
         draft.call.retry_in_ms = round(seconds * 1000)
         _store_call(draft)
 
 
-def store_draft(draft: Draft, cut_short: str = "") -> None:
+def store_draft(draft: Response, cut_short: str = "") -> None:
     """Store a call's ending, response and message. `cut_short` is the state of an unended one."""
     _store_call(draft, cut_short)
     if draft.call.purpose != ModelCall.Purpose.ANSWER:
@@ -137,7 +137,7 @@ def store_draft(draft: Draft, cut_short: str = "") -> None:
     _store_reply(message, draft)
 
 
-def _store_call(draft: Draft, cut_short: str = "") -> None:
+def _store_call(draft: Response, cut_short: str = "") -> None:
     call, ending = draft.call, draft.reply.ending
     match ending:
         case Done(reason):
@@ -155,14 +155,14 @@ def _store_call(draft: Draft, cut_short: str = "") -> None:
     Recording.objects.end(call, bytes(draft.tape))
 
 
-def _cost(draft: Draft, usage: Usage) -> Decimal | None:
+def _cost(draft: Response, usage: Usage) -> Decimal | None:
     call = draft.call
     if draft.price:
         return own_cost(usage, draft.price)
     return list_cost(usage, call.profile, call.url, call.options["model"], call.started_at)
 
 
-def _store_reply(message: Message, draft: Draft) -> None:
+def _store_reply(message: Message, draft: Response) -> None:
     reply = draft.reply.message()
     message.content, message.reasoning_content = reply.content, reply.reasoning_content
     message.passback = [asdict(item) for item in reply.passback]

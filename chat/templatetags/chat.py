@@ -7,11 +7,11 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from chat import limits
-from chat.agent.text import mend
+from chat.conf import limits
+from chat.agent.text import repair_text
 from chat.models.model_call import Cost
 from chat.render import render_markdown
-from chat.views import bodies
+from chat.views.http import bodies
 from chat.views.notices import translated
 
 LANGUAGES = {"en": "English", "zh-hans": "简体中文"}
@@ -51,7 +51,7 @@ def readable_json(text: str) -> str:
     if "\\u" not in text:
         return text
     try:
-        return mend(json.dumps(json.loads(text), ensure_ascii=False))
+        return repair_text(json.dumps(json.loads(text), ensure_ascii=False))
     except (ValueError, RecursionError):
         return text
 

@@ -12,7 +12,7 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.output import Output, create_output
 from prompt_toolkit.utils import is_dumb_terminal
 
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.terminal import signals
 
 
@@ -79,4 +79,4 @@ class ForgivingHistory(FileHistory):
 
     def store_string(self, string: str) -> None:
         with suppress(OSError):
-            super().store_string(mend(string))
+            super().store_string(repair_text(string))

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from chat.agent.messages import ToolSchema
 from chat.tools.context import ToolContext
 from chat.tools.parameters import Parameters
-from chat.tools.threads import tool_threads
+from chat.runtime.threads import tool_threads
 from chat.tools.values import as_text
 
 P = ParamSpec("P")

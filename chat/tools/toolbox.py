@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolSchema, ToolUse
 from chat.agent.nesting import SAFE_DEPTH, is_deeper
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.tools.context import ToolContext
 from chat.tools.tool import AnyTool, ToolError
 from chat.tools.values import as_text
@@ -20,7 +20,7 @@ MAX_RESULT_BYTES = 16_000_000
 
 
 class Tools:
-    # Seconds for a tool that has no limit of its own. `chat.runs.tools` puts the setting here.
+    # Seconds for a tool that has no limit of its own. `chat.runs.tools.available` puts the setting here.
     default_timeout: ClassVar[Callable[[], float | None]] = lambda: None
     max_depth: ClassVar[Callable[[], int]] = lambda: SAFE_DEPTH  # of arguments, likewise
 
@@ -50,7 +50,7 @@ class Tools:
             tool = self._find(call.name)
             arguments = _read_arguments(tool, call.arguments)
             value = await _invoke(tool, arguments, context, tool.timeout or Tools.default_timeout())
-            return ToolResult(call.id, _within_size(tool, mend(as_text(value))))
+            return ToolResult(call.id, _within_size(tool, repair_text(as_text(value))))
         except ToolError as error:
             message = str(error) or f"{call.name} failed."
         except (Exception, SystemExit, asyncio.CancelledError) as error:
@@ -59,7 +59,7 @@ class Tools:
                 raise
             logger.warning("The tool %s failed", call.name, exc_info=True)
             message = f"{call.name} failed with {type(error).__name__}: {error}".removesuffix(": ")
-        return ToolResult(call.id, mend(message), is_error=True)
+        return ToolResult(call.id, repair_text(message), is_error=True)
 
     def _find(self, name: str) -> AnyTool:
         if tool := self.get(name):

@@ -7,7 +7,7 @@ from functools import partial
 from os import SEEK_END
 from typing import IO
 
-from chat import limits
+from chat.conf import limits
 from chat.transfer.errors import BadFile
 from chat.transfer.source import Source
 

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from django.utils import timezone
 
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.models.conversation import title_from
 from chat.transfer.errors import BadFile
 from chat.transfer.outline import Call, Failure, Node, Outline, Piece, Result, Text, Thought, moment
@@ -51,7 +51,7 @@ def to_chat(outline: Outline, key: str) -> Converted | None:
         return None
     leaf = ends.get(outline.leaf, (None, False))[0] or rows.messages[-1]
     messages = [_joined(message) for message in rows.messages]
-    title = " ".join(mend(outline.title or "").split())[:200]
+    title = " ".join(repair_text(outline.title or "").split())[:200]
     conversation = {
         "id": uuid4(),
         "title": title or title_from(messages[0]["content"]),
@@ -61,7 +61,7 @@ def to_chat(outline: Outline, key: str) -> Converted | None:
         "updated_at": max(message["created_at"] for message in messages),
     }
     if outline.system_prompt:
-        conversation["system_prompt"] = mend(outline.system_prompt)
+        conversation["system_prompt"] = repair_text(outline.system_prompt)
     filled = {CONVERSATION: [conversation], MESSAGES: messages, TOOL_CALLS: rows.calls}
     texts = [p for node in outline.nodes.values() for p in node.pieces if isinstance(p, Text)]
     return Converted(
@@ -109,7 +109,7 @@ class _Rows:
             if not (last and is_open) or (follows_call and isinstance(piece, Text | Thought)):
                 last, is_open = self._begin(node, time, last), True
             self._extend(last, piece)
-            last["model"] = last["model"] or mend(node.model or "")
+            last["model"] = last["model"] or repair_text(node.model or "")
         if last and not (node.is_complete or node.is_user or last["notice"]):
             last |= {"state": "incomplete", "notice": UNFINISHED}
         return last
@@ -137,7 +137,7 @@ class _Rows:
             case Thought(text):
                 message["reasoning_content"].append(text)
             case Failure(text):
-                said = f" It said: {mend(text)}" if text else ""
+                said = f" It said: {repair_text(text)}" if text else ""
                 message |= {"state": "failed", "notice": FAILED + said}
             case Call() | Result() if message["role"] == "user":
                 raise BadFile("one of the user's messages holds a tool call.")
@@ -160,7 +160,7 @@ class _Rows:
             # Providers refuse ids that repeat, and names such as "web.run".
             "call_id": f"imported_{number}",
             "name": re.sub(r"[^A-Za-z0-9_-]", "_", call.name or "tool")[:64],
-            "arguments": mend(arguments),
+            "arguments": repair_text(arguments),
             "state": "unknown",
             "result": NO_RESULT,
         }
@@ -172,7 +172,7 @@ class _Rows:
         for place, (id, row) in enumerate(unanswered):
             if not (id and result.id) or id == result.id:
                 row |= {"state": "error" if result.is_error else "done"}
-                row |= {"result": mend(result.text)}
+                row |= {"result": repair_text(result.text)}
                 del unanswered[place]
                 return True
         return False
@@ -183,5 +183,5 @@ def _is_blank(piece: Piece) -> bool:
 
 
 def _joined(message: Row) -> Row:
-    texts = {name: mend("\n\n".join(message[name])) for name in ("content", "reasoning_content")}
+    texts = {name: repair_text("\n\n".join(message[name])) for name in ("content", "reasoning_content")}
     return message | texts

@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 
 import ijson
 
-from chat import limits
+from chat.conf import limits
 from chat.transfer.errors import BadFile
 from chat.transfer.long_strings import Keep, without_long_strings
 

@@ -16,7 +16,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from chat.models import Conversation, Message
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.transfer.batches import batches, sizes
 from chat.transfer.errors import BadFile
 from chat.transfer.tables import ROWS, RUNS

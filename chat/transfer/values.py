@@ -29,7 +29,7 @@ from pydantic_core import to_json
 from chat.agent.context import Options
 from chat.agent.events import Passback, StopReason
 from chat.agent.summary import Excerpt
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.files.file import Label
 from chat.models.times import storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
@@ -37,7 +37,7 @@ from chat.transfer.spool import Spooled
 
 STRICT = ConfigDict(strict=True, extra="forbid")
 Count = Annotated[StrictInt, Field(ge=0, lt=2**32)]
-Text = Annotated[StrictStr, AfterValidator(mend)]
+Text = Annotated[StrictStr, AfterValidator(repair_text)]
 # The bounds leave room to change time zone and to add a duration.
 Time = Annotated[
     AwareDatetime,

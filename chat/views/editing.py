@@ -11,9 +11,9 @@ from django_htmx.middleware import HtmxDetails
 from chat.runs import start
 from chat.runs.live import DATABASE_ERRORS
 from chat.runs.refusals import AlreadySent, Refused
-from chat.views.access import aown_conversation
-from chat.views.answers import refusal, update
-from chat.views.forms import ComposerForm, checked
+from chat.views.http.access import aown_conversation
+from chat.views.conversation.updates import refusal, update
+from chat.views.composer.forms import ComposerForm, checked
 
 
 @require_POST

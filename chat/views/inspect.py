@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from chat.inspection.model_call import CallPage, download
 from chat.inspection.run import RunPage
 from chat.models import ModelCall, Run
-from chat.views.access import own_conversation
+from chat.views.http.access import own_conversation
 
 
 @require_safe

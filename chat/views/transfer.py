@@ -20,13 +20,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat import limits
-from chat.agent.text import mend
+from chat.conf import limits
+from chat.agent.text import repair_text
 from chat.models import Conversation, Import
 from chat.transfer.export import as_json
 from chat.transfer.importing import import_in_background
 from chat.transfer.markdown import as_markdown
-from chat.views.access import own_conversation
+from chat.views.http.access import own_conversation
 
 WRITERS = {"json": (as_json, "application/json"), "md": (as_markdown, "text/markdown")}
 
@@ -60,7 +60,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         return _page(request, why.format(reason=error.strerror), 507)
     _own_import(request).exclude(state=Import.State.RUNNING).delete()
     tally, is_new = Import.objects.get_or_create(
-        owner_id=request.user.pk, defaults={"file_name": mend(sent.name or "")}
+        owner_id=request.user.pk, defaults={"file_name": repair_text(sent.name or "")}
     )
     if not is_new:
         copy.close()

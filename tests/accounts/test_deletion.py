@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from chat.agent.events import TextDelta
 from chat.models import Conversation
 from chat.runs import approval, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.accounts.rows import everything, furnish
 from tests.attachments.samples import file
 from tests.runs import shop

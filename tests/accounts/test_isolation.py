@@ -11,7 +11,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.test import Client
 
 from chat.models import ApiToken, Conversation, Message, ModelCall
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.accounts.routes import PUBLIC, kinds, routes, walk
 from tests.accounts.rows import everything, furnish
 from tests.attachments.samples import file

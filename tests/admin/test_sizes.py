@@ -4,8 +4,8 @@ import re
 
 from chat.models import Conversation, ModelCall, Recording
 from chat.runs import start
-from chat.runs.database import in_database
-from chat.views.tool_switches import switch_tools
+from chat.runtime.database import in_database
+from chat.views.composer.tool_switches import switch_tools
 from tests.support.provider import Reply
 from tests.support.runs import ask, finished
 

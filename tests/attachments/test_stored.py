@@ -12,9 +12,9 @@ from django.test.utils import CaptureQueriesContext
 from chat.files.file import File, Label
 from chat.models import Attachment, Message
 from chat.runs import control, start
-from chat.runs.database import in_database
-from chat.runs.replay.verify import verify
-from chat.runs.rerun import Rerun
+from chat.runtime.database import in_database
+from chat.evaluation.replay.verify import verify
+from chat.evaluation.rerun import Rerun
 from chat.transfer.markdown import as_markdown
 from tests.attachments.samples import CSV, file, picture
 from tests.support.provider import Reply

@@ -21,7 +21,7 @@ def measure():
     from django.test import Client
 
     from agentsite.database import migrate
-    from chat.accounts import command_user
+    from chat.models.accounts import command_user
     from chat.models import Conversation
     from tests.support.chains import add_chain
 

@@ -68,9 +68,9 @@ def size(turns):
 
 
 def store(turns):
-    from chat import accounts
+    from chat.models import accounts
     from chat.models import Conversation
-    from chat.runs.tools import available_tools
+    from chat.runs.tools.available import available_tools
 
     conversation = Conversation.objects.create(
         owner=accounts.command_user(None),
@@ -89,7 +89,7 @@ def store(turns):
 async def ask(turns, question):
     from chat.agent.events import Compacted, Failure, TextDelta
     from chat.runs import start
-    from chat.runs.database import in_database
+    from chat.runtime.database import in_database
 
     live = await start.send(await in_database(store, turns), question)
     await live.wait()

@@ -18,10 +18,10 @@ STREAM_TARGET = 0.1
 
 async def measure(provider):
     from agentsite.database import migrate
-    from chat.accounts import command_user
+    from chat.models.accounts import command_user
     from chat.models import Conversation, ModelCall
     from chat.net import close_clients
-    from chat.runs.database import in_database
+    from chat.runtime.database import in_database
     from tests.transfer.sizes import converse, database_bytes, store_stream
 
     await in_database(migrate)

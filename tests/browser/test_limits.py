@@ -3,7 +3,7 @@
 import psutil
 from playwright.sync_api import expect
 
-from chat.limits import MB
+from chat.conf.limits import MB
 from chat.models import Quota
 from tests.browser.actions import box, button
 from tests.limits.test_uploads import FULL, ROOM, leave_room, on_linux

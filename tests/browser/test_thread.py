@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from chat import limits
+from chat.conf import limits
 from tests.browser.actions import answers, box, button, send, wait_until_idle
 from tests.support.chains import add_chain
 from tests.support.chromium import find_chromium

@@ -10,7 +10,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from chat.limits import MB
+from chat.conf.limits import MB
 from chat.models import Attachment, Message
 from tests.attachments.samples import pdf, picture
 from tests.browser.actions import answers, box, button, send, wait_until_idle

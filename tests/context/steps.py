@@ -4,8 +4,8 @@ import pytest
 
 from chat.agent.events import Compacted, Done
 from chat.agent.messages import UserMessage
-from chat.runs.database import in_database
-from chat.runs.replay.verify import verify
+from chat.runtime.database import in_database
+from chat.evaluation.replay.verify import verify
 from tests.context import library
 from tests.context.small_model import SmallModel
 from tests.runs.harness import replayed

@@ -13,7 +13,7 @@ from chat.agent.messages import AssistantMessage, ToolSchema, ToolUse, UserMessa
 from chat.agent.summary import cut_excerpts, summary_request
 from chat.agent.tokens import count_tokens
 from chat.agent.view import View
-from chat.agent.window import Gauge, Window, request_tokens
+from chat.agent.window import Calibration, Window, request_tokens
 from chat.providers.profiles import PROFILES
 from chat.providers.protocols import body_parts
 from tests.support import anthropic_checks, deepseek_checks
@@ -50,7 +50,7 @@ def check(request):
 
 
 def make_room(history, derive, window, rng):
-    step = plan(history, derive, window, Gauge(), force=rng.random() < 0.1)
+    step = plan(history, derive, window, Calibration(), force=rng.random() < 0.1)
     if isinstance(step, Summarise):
         excerpts = cut_excerpts(history, step.before, window.size // 2)
         assert max(map(count_tokens, excerpts)) <= window.size // 2

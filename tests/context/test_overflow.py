@@ -4,7 +4,7 @@ import pytest
 
 from chat.agent.events import Failure, Notice
 from chat.agent.window import Window
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.refusals import TooLong
 from tests.context.small_model import is_summary
 from tests.context.steps import answered, assert_replays, compactions, in_turn, read, talk

@@ -7,9 +7,9 @@ import pytest
 from chat.agent.events import Compacted, Failure, Stopped
 from chat.models import ModelCall, Run
 from chat.runs import control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
-from chat.runs.replay.verify import verify
+from chat.evaluation.replay.verify import verify
 from chat.runs.settle import recover
 from tests.context.small_model import text_of
 from tests.context.steps import answered, assert_replays, compactions, in_turn, read, talk

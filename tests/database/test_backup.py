@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 
 from chat.models import JournalEntry
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.provider import Gate, Reply
 from tests.support.runs import ask, branch, finished, until
 from tests.support.site import command

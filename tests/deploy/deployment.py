@@ -36,7 +36,7 @@ WITH_HEARTBEAT = """
 import sys
 sys.path.insert(0, {root!r})
 from agentsite.cli import main
-from chat.views import sse
+from chat.views.http import sse
 sse.HEARTBEAT_SECONDS = {seconds}
 main()
 """

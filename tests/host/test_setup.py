@@ -8,9 +8,10 @@ from types import ModuleType
 import pytest
 from django.db import connections
 
-from chat import conf, setup_checks
-from chat.runs.tools import python_tools
-from chat.setup_checks import check_setup
+from chat import conf
+from chat.conf import setup_checks
+from chat.runs.tools.available import python_tools
+from chat.conf.setup_checks import check_setup
 
 
 def only(id):

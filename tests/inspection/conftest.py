@@ -1,7 +1,7 @@
 import pytest
 
 from chat.models import ModelCall
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.provider import Call, Reply, Think
 from tests.support.runs import ask
 

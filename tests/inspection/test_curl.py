@@ -8,7 +8,7 @@ import pytest
 
 from chat.inspection import curl
 from chat.models import ModelCall
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.inspection.pages import in_chat
 from tests.support.provider import Reply
 from tests.support.runs import ask

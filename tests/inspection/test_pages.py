@@ -8,7 +8,7 @@ from chat.agent.events import TextDelta
 from chat.models import Conversation, Message, ModelCall, Recording, RequestPart, ToolCall
 from chat.providers.tape import Opened, pack
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.admin.pages import page_of
 from tests.inspection.pages import doors, every_page, in_admin, in_chat, in_order, words
 from tests.support.provider import Call, Gate, Reply, Response

@@ -9,7 +9,7 @@ from itertools import repeat
 import httpx
 import psutil
 
-from chat.limits import MB
+from chat.conf.limits import MB
 from chat.models import ApiToken, Conversation, Import, Message, Run
 from tests.support.provider import Gate, Raw, Reply
 from tests.support.site import command, wait_for

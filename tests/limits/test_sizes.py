@@ -14,10 +14,10 @@ from chat.agent.events import Done, Failure, ToolResult
 from chat.agent.nesting import is_deeper
 from chat.files import read as reading
 from chat.files.file import Unusable
-from chat.limits import MB
+from chat.conf.limits import MB
 from chat.models import Import, Message
-from chat.runs.database import in_database
-from chat.runs.replay.verify import verify
+from chat.runtime.database import in_database
+from chat.evaluation.replay.verify import verify
 from tests.attachments.samples import file, pdf
 from tests.providers.streams import read
 from tests.runs.harness import replayed

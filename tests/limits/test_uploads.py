@@ -14,7 +14,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agentsite.asgi import application
-from chat.limits import MB
+from chat.conf.limits import MB
 from chat.models import Import, Message
 from tests.support.provider import Reply
 

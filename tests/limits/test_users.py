@@ -7,13 +7,14 @@ from decimal import Decimal
 import pytest
 from django.db.models import F, Sum
 
-from chat import conf, limits
-from chat.checks import check_options
+from chat import conf
+from chat.conf import limits
+from chat.conf.checks import check_options
 from chat.models import ApiToken, Conversation, Message, ModelCall, Quota
 from chat.runs import approval, control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.refusals import TooMany
-from chat.runs.rerun import Rerun
+from chat.evaluation.rerun import Rerun
 from tests.runs.harness import lapse
 from tests.support.provider import Call, Gate, Reply
 from tests.support.runs import ask, finished, until
@@ -36,7 +37,7 @@ def test_nesting_cannot_be_raised_to_where_python_gives_up(monkeypatch):
 
 
 async def test_runs_at_once(runs, provider, owner, stranger, monkeypatch):
-    monkeypatch.setattr("chat.runs.ticker.RENEW_SECONDS", 600)  # a renewal would undo `lapse`
+    monkeypatch.setattr("chat.runs.held.RENEW_SECONDS", 600)  # a renewal would undo `lapse`
     monkeypatch.setenv("AGENT_MAX_LIVE_RUNS", "2")
     gate = Gate()
     provider.respond = lambda body: Reply("a", gate)

@@ -6,8 +6,10 @@ import pytest
 
 from chat.agent.events import TextDelta
 from chat.models import Run
-from chat.runs import bell, start, ticker
-from chat.runs.database import in_database
+from chat.runtime import wakeups as bell
+from chat.runs import start
+from chat.runs import held as ticker
+from chat.runtime.database import in_database
 from tests.support.provider import Gate, Reply
 from tests.support.redis import Redis
 from tests.support.runs import until

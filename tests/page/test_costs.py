@@ -10,9 +10,11 @@ from django.db.backends.utils import CursorWrapper
 
 from chat.agent.events import Done, TextDelta
 from chat.models import Conversation, JournalEntry
-from chat.runs import start, ticker
-from chat.runs.database import in_database
-from chat.views import sse, stream
+from chat.runs import start
+from chat.runs import held as ticker
+from chat.runtime.database import in_database
+from chat.views.http import sse
+from chat.views.conversation import stream
 from tests.benchmarks.relay.answers import tokens
 from tests.benchmarks.relay.clients import rendered
 from tests.benchmarks.relay.rows import RATE

@@ -4,8 +4,8 @@ from django.test.utils import CaptureQueriesContext
 
 from chat.models import Conversation, ModelCall
 from chat.runs import start
-from chat.runs.database import in_database
-from chat.views.meter import meter_of
+from chat.runtime.database import in_database
+from chat.views.conversation.meter import meter_of
 from tests.support.provider import Call, Reply
 from tests.support.runs import ask, branch, finished
 

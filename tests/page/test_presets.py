@@ -4,9 +4,9 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 
 from chat.models import Conversation, Preset
-from chat.runs.offer import tools_for
-from chat.runs.providers import choose
-from chat.views.preset_forms import MAX_PROMPT_LENGTH
+from chat.runs.tools.offer import tools_for
+from chat.calls.providers import choose
+from chat.views.composer.preset_forms import MAX_PROMPT_LENGTH
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chat import limits
+from chat.conf import limits
 from chat.models import Message, ModelCall, Run
 from tests.support.provider import Gate, Reply
 from tests.support.site import wait_for

@@ -4,7 +4,7 @@ import asyncio
 
 from chat.models import Message, Run
 from chat.runs import start
-from chat.views.stream import CLOSE
+from chat.views.conversation.stream import CLOSE
 from tests.support.provider import Gate, Reply, Think
 from tests.support.site import wait_for
 
@@ -59,7 +59,7 @@ def test_a_reader_that_stops_reading_holds_up_nothing(site, conversation, provid
 async def test_a_stream_ends_past_its_limit_for_a_server_that_buffers(
     runs, async_client, conversation, provider, monkeypatch
 ):
-    monkeypatch.setattr("chat.views.stream.MAX_INCREMENT_BYTES", 1000)
+    monkeypatch.setattr("chat.views.conversation.stream.MAX_INCREMENT_BYTES", 1000)
     provider.script(Reply(gate := Gate(), "long " * 300, Gate()))
     await start.send(conversation, "go")
     await async_client.aforce_login(conversation.owner)

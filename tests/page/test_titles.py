@@ -9,10 +9,10 @@ from django.utils import timezone
 from chat.agent.title import read_title
 from chat.models import Conversation, ModelCall, Run
 from chat.runs import control, titles
-from chat.runs.database import in_database
-from chat.runs.replay.cases import case_of
-from chat.runs.replay.verify import verify
-from chat.runs.sizes import gauge_of
+from chat.runtime.database import in_database
+from chat.evaluation.replay.cases import case_of
+from chat.evaluation.replay.verify import verify
+from chat.runs.window import calibration_of
 from tests.support.replies import Gate, Reply
 from tests.support.runs import ask, branch, until
 from tests.support.server import Response
@@ -118,7 +118,7 @@ async def test_the_call_is_on_record_and_disturbs_nothing(
         assert (call.state, call.input_tokens) == ("finished", 70)
         assert b"".join(call.recording.request_parts()) == provider.bodies[1]
         assert len(provider.bodies[1]) < 1500
-        assert gauge_of(path).reported == path[-1].usage.input == 300
+        assert calibration_of(path).reported == path[-1].usage.input == 300
         assert verify(conversation).problems() == []
         assert [len(turn.requests) for turn in case_of(conversation).turns] == [1]
         client.force_login(owner)

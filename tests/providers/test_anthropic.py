@@ -5,7 +5,7 @@ import pytest
 from chat.agent.events import Done, Failure, StopReason, ToolResult, Usage
 from chat.models import Conversation
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.anthropic_frames import Redacted, frame
 from tests.support.provider import Call, Cut, Drop, Gate, Raw, Reply, Think
 from tests.support.runs import ask, branch, finished, until

@@ -9,7 +9,7 @@ from chat import conf
 from chat.models import Message
 from chat.providers.catalog import Price, ProviderSettingError
 from chat.providers.transport import request_headers
-from chat.runs.providers import choose
+from chat.calls.providers import choose
 from tests.support.site import ROOT, command
 from tests.support.vendors import write_providers
 

@@ -8,7 +8,7 @@ from chat.agent.events import Done, Failure
 from chat.models import Recording
 from chat.providers.transport import KeyMask
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.provider import Call, Cut, Drop, Raw, Reply, Response
 from tests.support.runs import ask, branch, finished
 

@@ -6,7 +6,7 @@ from chat.net import close_clients
 from chat.providers.catalog import Provider
 from chat.providers.listing import NoListing, list_models
 from chat.providers.profiles import PROFILES
-from chat.runs.listings import listed
+from chat.calls.listings import listed
 from tests.support.server import Response
 from tests.support.vendors import ModelList
 

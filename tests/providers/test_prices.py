@@ -9,7 +9,7 @@ from chat.models.model_call import Cost
 from chat.providers.catalog import Price
 from chat.providers.prices import list_cost, own_cost
 from chat.providers.profiles import PROFILES
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.templatetags.chat import dollars
 from tests.support.provider import Reply
 from tests.support.runs import ask

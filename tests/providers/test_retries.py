@@ -12,8 +12,10 @@ from chat.agent.events import Failure, Retrying, Stopped, TextDelta, ToolResult
 from chat.agent.messages import UserMessage
 from chat.models import ModelCall
 from chat.providers import retries, transport
-from chat.runs import control, replay, start
-from chat.runs.database import in_database
+from chat.runs import control
+from chat.evaluation import replay
+from chat.runs import start
+from chat.runtime.database import in_database
 from tests.support.provider import Call, Drop, Gate, Raw, Reply, Response, Think
 from tests.support.runs import ask, branch, finished, until
 

@@ -4,7 +4,8 @@ import pytest
 
 from agentsite import tool
 from chat.agent.events import Done, Failure, ToolResult
-from chat.runs import start, tools
+from chat.runs import start
+from chat.runs.tools import available as tools
 from tests.providers.streams import DONE, call
 from tests.support.provider import Call, Cut, Raw, Reply
 from tests.support.runs import ask, branch, finished

@@ -1,7 +1,7 @@
 import pytest
 
 from chat.runs.background import background
-from chat.runs.database import database_thread
+from chat.runtime.database import database_thread
 from tests.python_api import tools
 
 

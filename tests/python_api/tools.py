@@ -6,7 +6,7 @@ import weakref
 from django.contrib.auth.models import Group
 
 from agentsite import ToolContext, api, tool
-from chat.runs.ticker import TICK_SECONDS
+from chat.runs.held import TICK_SECONDS
 
 loops = []
 

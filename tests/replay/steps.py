@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.core.management import CommandError, call_command
 
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.transfer.export import write_export
 
 

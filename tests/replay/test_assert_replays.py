@@ -10,7 +10,7 @@ from agentsite.testing import assert_replays
 from chat.agent.events import ToolResult
 from chat.models import Recording
 from chat.runs import control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.replay.steps import export
 from tests.runs.harness import errand, errands  # noqa: F401
 from tests.support.provider import Call, Reply

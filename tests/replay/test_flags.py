@@ -11,9 +11,9 @@ from chat.agent.events import Done, Retrying, TextDelta, ToolResult
 from chat.models import Conversation, Message, ModelCall, Recording, ToolCall
 from chat.providers import retries
 from chat.providers.tape import pack, unpack
-from chat.runs import replay
-from chat.runs.database import in_database
-from chat.runs.replay import pace
+from chat.evaluation import replay
+from chat.runtime.database import in_database
+from chat.evaluation.replay import pace
 from tests.replay.steps import export, run_replay
 from tests.runs.harness import all_rows
 from tests.support.provider import Call, Reply, Response

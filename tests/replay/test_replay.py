@@ -11,8 +11,11 @@ from django.utils import timezone
 from chat.agent.events import Done, Failure, Stopped, StopReason, TextDelta, ToolResult, Usage
 from chat.agent.messages import UserMessage
 from chat.models import Message, Recording, Run, ToolCall
-from chat.runs import control, offer, replay, start
-from chat.runs.database import in_database
+from chat.runs import control
+from chat.runs.tools import offer
+from chat.evaluation import replay
+from chat.runs import start
+from chat.runtime.database import in_database
 from chat.runs.settle import INTERRUPTED
 from chat.tools.tool import tool
 from chat.tools.toolbox import Tools

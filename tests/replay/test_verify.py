@@ -13,10 +13,10 @@ from chat.agent.events import TextDelta
 from chat.models import Conversation, Message, ModelCall, Recording, RequestPart, Run, ToolCall
 from chat.providers import body, retries
 from chat.runs import control, start
-from chat.runs.database import in_database
-from chat.runs.rebuild import derive_body
-from chat.runs.replay.stored import Requests, history_of, messages_of
-from chat.runs.replay.verify import verify
+from chat.runtime.database import in_database
+from chat.evaluation.rebuild import derive_body
+from chat.evaluation.replay.stored import Requests, history_of, messages_of
+from chat.evaluation.replay.verify import verify
 from tests.providers.test_recordings import STREAMS
 from tests.providers.test_recordings import Recording as Stream
 from tests.replay.steps import export, run_replay

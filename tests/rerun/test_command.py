@@ -6,7 +6,7 @@ from django.core.management import CommandError
 
 from chat.management.rerun import rerun_command
 from chat.models import Conversation, ModelCall, ToolCall
-from chat.runs.recorded_tools import NOT_RECORDED
+from chat.evaluation.recorded_tools import NOT_RECORDED
 from tests.support.provider import Call, Cut, Reply
 
 # Spelled otherwise than in the original.

@@ -1,11 +1,11 @@
 from chat.agent.messages import ToolUse
 from chat.models import ToolCall
 from chat.runs import start
-from chat.runs.database import in_database
-from chat.runs.recorded_tools import NOT_RECORDED, RecordedTools, by_signature
-from chat.runs.rerun import Rerun
+from chat.runtime.database import in_database
+from chat.evaluation.recorded_tools import NOT_RECORDED, RecordedTools, by_signature
+from chat.evaluation.rerun import Rerun
 from chat.tools.toolbox import Tools
-from chat.views.tool_switches import switch_tools
+from chat.views.composer.tool_switches import switch_tools
 from tests.support.provider import Reply
 from tests.support.runs import ask, finished
 

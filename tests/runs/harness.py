@@ -9,8 +9,9 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from chat.models import Quota, Run
-from chat.runs import replay, ticker
-from chat.runs.database import in_database
+from chat.evaluation import replay
+from chat.runs import held as ticker
+from chat.runtime.database import in_database
 from tests.runs import errands as errands_module
 from tests.support.provider import Call
 

@@ -8,9 +8,9 @@ import pytest
 from chat.agent.events import ToolResult, Waiting
 from chat.models import Run, ToolCall
 from chat.runs import approval, control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
-from chat.runs.replay.verify import verify
+from chat.evaluation.replay.verify import verify
 from tests.runs import shop
 from tests.runs.harness import replayed
 from tests.support.provider import Call, Reply

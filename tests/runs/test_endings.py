@@ -9,7 +9,7 @@ from chat.agent.context import CONTINUE
 from chat.agent.events import Retrying, Stopped, TextDelta, ToolResult
 from chat.models import Run
 from chat.runs import control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
 from chat.runs.settle import INTERRUPTED
 from tests.runs.harness import Writes, errand, replayed, wrapping_queries

@@ -14,7 +14,7 @@ from chat.agent.events import Done, Failure, ReasoningDelta, Stopped, TextDelta,
 from chat.agent.messages import UserMessage
 from chat.models import Conversation, JournalEntry, Message, ModelCall, Run, ToolCall
 from chat.runs import control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.progress import Progress
 from chat.runs.settle import INTERRUPTED, recover
 from tests.runs.harness import Writes, errand, lapse, replayed, wrapping_queries
@@ -35,7 +35,7 @@ MOST_BATCHES = 3
 @pytest.fixture(autouse=True)
 def no_renewals(monkeypatch):
     """On a slow machine one would be among the writes, and shift their numbers."""
-    monkeypatch.setattr("chat.runs.ticker.RENEW_SECONDS", 600)
+    monkeypatch.setattr("chat.runs.held.RENEW_SECONDS", 600)
 
 
 class Crashed(BaseException):

@@ -8,10 +8,10 @@ import pytest
 from chat.agent.events import Failure, Stopped, TextDelta, ToolResult
 from chat.models import Conversation, JournalEntry, Run
 from chat.runs import control, start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.runs.refusals import AlreadySent, Busy, Refused
 from chat.runs.settle import INTERRUPTED, recover
-from chat.runs.ticker import ticker
+from chat.runs.held import ticker
 from tests.runs.harness import all_rows, errand, lapse
 from tests.support.provider import Gate, Reply
 from tests.support.runs import ask, branch, finished, until
@@ -62,7 +62,7 @@ async def test_a_holder_that_lost_its_lease_writes_nothing_more(
 async def test_a_holder_that_lost_its_lease_does_not_report_an_answer_that_was_not_stored(
     provider, conversation, monkeypatch
 ):
-    monkeypatch.setattr("chat.runs.ticker.TICK_SECONDS", 30)  # the write finds out, not a tick
+    monkeypatch.setattr("chat.runs.held.TICK_SECONDS", 30)  # the write finds out, not a tick
     provider.script(Reply("Half", gate := Gate(), " and the rest"))
     live = await start.send(conversation, "Question")
     await until(lambda: TextDelta("Half") in live.progress.events)

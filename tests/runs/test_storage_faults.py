@@ -12,8 +12,8 @@ from django.db.backends.signals import connection_created
 from chat.agent.events import Done, Failure, TextDelta
 from chat.models import ApiToken, Run
 from chat.runs import control, start
-from chat.runs.database import in_database
-from chat.runs.ticker import Ticker
+from chat.runtime.database import in_database
+from chat.runs.held import Ticker
 from tests.runs.harness import all_rows, errand, lapse
 from tests.support.provider import Call, Gate, Reply
 from tests.support.runs import ask, branch, finished, until
@@ -188,7 +188,7 @@ async def test_a_stream_sits_out_a_short_fault(fault, provider, conversation, fa
 @faults
 async def test_a_fault_that_lasts_fails_the_run(fault, provider, conversation, monkeypatch):
     monkeypatch.setattr("chat.runs.live.SETTLE_ATTEMPTS", 2)
-    monkeypatch.setattr("chat.runs.ticker.LEASE", timedelta(seconds=0.1))
+    monkeypatch.setattr("chat.runs.held.LEASE", timedelta(seconds=0.1))
     live, gate = await halfway(provider, conversation, "x" * LONG, Gate())
     async with fault() as cause:
         gate.open()

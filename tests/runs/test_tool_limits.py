@@ -9,8 +9,8 @@ from chat.agent.events import Done, Failure
 from chat.models import Conversation, ToolCall
 from chat.providers.catalog import Provider
 from chat.providers.profiles import PROFILES
-from chat.runs.database import in_database
-from chat.runs.offer import tools_for
+from chat.runtime.database import in_database
+from chat.runs.tools.offer import tools_for
 from tests.runs import shop
 from tests.support.provider import Call, Reply
 from tests.support.runs import ask

@@ -4,7 +4,7 @@ import asyncio
 
 from chat.models import Conversation
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 
 
 async def ask(conversation, text, **switches):

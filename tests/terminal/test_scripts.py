@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from chat import limits
+from chat.conf import limits
 from chat.agent.raw import RawLines
 from chat.models import Conversation, Message, Run
 from tests.support.provider import Gate, Raw, Reply, Response

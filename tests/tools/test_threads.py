@@ -8,7 +8,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from chat.agent.messages import ToolUse
-from chat.tools.threads import DaemonThreads
+from chat.runtime.threads import Threads
 from chat.tools.tool import tool
 from chat.tools.toolbox import Tools
 
@@ -47,7 +47,7 @@ async def test_sync_tools_run_side_by_side():
 
 
 async def test_the_number_of_threads_is_bounded():
-    threads = DaemonThreads(2)
+    threads = Threads(2)
     used = await asyncio.gather(*(threads.run(threading.get_ident) for _ in range(20)))
     before = threading.active_count()
     await asyncio.gather(*(threads.run(threading.get_ident) for _ in range(20)))
@@ -56,7 +56,7 @@ async def test_the_number_of_threads_is_bounded():
 
 
 async def test_work_cancelled_while_it_waits_never_runs():
-    threads, release, ran = DaemonThreads(1), threading.Event(), []
+    threads, release, ran = Threads(1), threading.Event(), []
     first = asyncio.create_task(threads.run(lambda: release.wait(30)))
     second = asyncio.create_task(threads.run(lambda: ran.append("second")))
     await asyncio.sleep(0)
@@ -74,7 +74,7 @@ def test_a_stuck_tool_does_not_keep_the_process_alive():
 
 
 async def test_a_stuck_thread_is_replaced_and_ends_with_its_work():
-    threads, release, stuck = DaemonThreads(1), threading.Event(), SimpleQueue()
+    threads, release, stuck = Threads(1), threading.Event(), SimpleQueue()
 
     def hang():
         stuck.put(threading.current_thread())

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from chat.conf import OptionError
-from chat.runs.builtin_tools import builtin_tools
+from chat.runs.tools.builtin import builtin_tools
 from chat.tools.builtin.page import MAX_BYTES
 from tests.attachments.samples import pdf, picture
 from tests.tools.builtin_calls import answer, refusal
@@ -164,6 +164,6 @@ def test_a_bad_setting_is_named(monkeypatch, name, value):
 
 
 def test_heavy_libraries_wait_for_their_first_use():
-    code = "import sys, chat.runs.builtin_tools; print(*sys.modules)"
+    code = "import sys, chat.runs.tools.builtin; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"trafilatura", "lxml", "w3lib", "simpleeval"} & set(loaded)

@@ -1,7 +1,7 @@
 import pytest
 
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.provider import Call, Raw, Reply, Response, Think
 from tests.support.runs import ask, branch, finished
 

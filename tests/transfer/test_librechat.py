@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from chat.models import Conversation
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.provider import Reply
 from tests.support.runs import ask
 from tests.transfer.arrivals import arrival, texts

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from chat.models import Conversation, ToolCall
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from tests.support.provider import Reply
 from tests.support.runs import ask
 from tests.transfer.exports import CHATGPT

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 
 from chat.models import Conversation, ToolCall
 from chat.runs import start
-from chat.runs.database import in_database
+from chat.runtime.database import in_database
 from chat.transfer import archive
 from chat.transfer.errors import BadFile
 from tests.support.provider import Reply

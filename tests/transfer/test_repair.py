@@ -4,8 +4,8 @@ from copy import deepcopy
 
 from chat.models import Conversation
 from chat.runs import start
-from chat.runs.database import in_database
-from chat.runs.replay.verify import verify
+from chat.runtime.database import in_database
+from chat.evaluation.replay.verify import verify
 from tests.support.provider import Reply
 from tests.support.runs import ask, finished
 from tests.support.site import wait_for

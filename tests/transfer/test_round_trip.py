@@ -10,8 +10,9 @@ from django.core.management import CommandError, call_command
 from chat.management.commands import export_chats
 from chat.models import Conversation, JournalEntry, Message, ModelCall, Recording, Run, ToolCall
 from chat.providers.tape import Closed, Opened, pack
-from chat.runs import replay, start
-from chat.runs.database import in_database
+from chat.evaluation import replay
+from chat.runs import start
+from chat.runtime.database import in_database
 from chat.transfer.tables import EXCLUDED_MODELS, TABLE_OF
 from chat.transfer.values import reader
 from tests.support.provider import Gate, Reply

@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from agentsite.address import site_origin
 from agentsite.models import SignInLink
-from chat.accounts import command_user
+from chat.models.accounts import command_user
 
 
 class Command(BaseCommand):

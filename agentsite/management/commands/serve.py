@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.net import is_loopback
-from chat.views.api import auth
+from chat.api import auth
 
 
 class Command(BaseCommand):

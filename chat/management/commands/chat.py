@@ -7,17 +7,19 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat import accounts, conf, limits
+from chat.models import accounts
+from chat import conf
+from chat.conf import limits
 from chat.agent.events import Failure
-from chat.agent.text import mend
-from chat.checks import check_options
+from chat.agent.text import repair_text
+from chat.conf.checks import check_options
 from chat.management.dialogue import Dialogue
 from chat.management.printing import printing, say
 from chat.models import Conversation
 from chat.models.conversation import BadPrefix
 from chat.providers.catalog import Provider
 from chat.providers.local import LocalModelError
-from chat.runs import providers
+from chat.calls import providers
 from chat.runs.refusals import Refused
 from chat.runs.start import Switches, check_text
 from chat.terminal import pipes, signals
@@ -127,7 +129,7 @@ def read_question(prompt: str) -> str:
 
 
 def from_argument(text: str, flag: str) -> str:
-    if mend(text) != text:
+    if repair_text(text) != text:
         raise CommandError(f"The text after {flag} is not valid in this system's encoding.")
     return text
 

@@ -11,7 +11,7 @@ from chat import conf
 from chat.management import diagnosis, probes
 from chat.management.diagnosis import Finding
 from chat.providers.catalog import Provider, ProviderSettingError
-from chat.runs.providers import is_local
+from chat.calls.providers import is_local
 from chat.terminal.screen import BOLD, RED, Screen
 
 Section = tuple[str, Iterable[Finding]]

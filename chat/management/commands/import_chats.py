@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.accounts import command_user
+from chat.models.accounts import command_user
 from chat.models import Conversation, Import
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import opening

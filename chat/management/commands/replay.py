@@ -16,8 +16,8 @@ from chat.agent.messages import UserMessage
 from chat.management.printing import printing
 from chat.models import Conversation
 from chat.models.conversation import BadPrefix
-from chat.runs import replay
-from chat.runs.replay.verify import Verdict, verify
+from chat.evaluation import replay
+from chat.evaluation.replay.verify import Verdict, verify
 from chat.terminal.printer import Printer
 from chat.terminal.screen import Screen
 from chat.transfer.errors import BadFile

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from chat.accounts import command_user
+from chat.models.accounts import command_user
 from chat.models import ApiToken
 
 

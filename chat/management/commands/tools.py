@@ -8,11 +8,11 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.accounts import command_user
+from chat.models.accounts import command_user
 from chat.agent.messages import ToolUse
 from chat.management.printing import say
 from chat.runs.mcp_tools import configured_servers, server_states
-from chat.runs.tools import available_tools, python_tools
+from chat.runs.tools.available import available_tools, python_tools
 from chat.terminal.pipes import OutputLost
 from chat.terminal.screen import Screen
 from chat.tools.context import ToolContext

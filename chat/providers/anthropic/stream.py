@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chat.agent.events import Passback, StopReason, Usage
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.providers.emitter import REFUSED, WINDOW_FULL, Emitter
 from chat.providers.errors import ProviderError
 from chat.providers.frames import BadStream, Frame, count, field
@@ -110,7 +110,7 @@ class Decoder:
         text = "".join(block.fragments)
         match block.kind:
             case "text":
-                self._characters += len(mend(text))
+                self._characters += len(repair_text(text))
             case "thinking" if block.signature:
                 whole = {"type": "thinking", "thinking": text, "signature": block.signature}
                 self._pass_back(whole)
@@ -121,7 +121,7 @@ class Decoder:
                 self._emit.arguments(block.call_id, json.dumps(given, ensure_ascii=False))
 
     def _pass_back(self, block: dict[str, str] | None) -> None:
-        if block and any(mend(value) != value for value in block.values()):
+        if block and any(repair_text(value) != value for value in block.values()):
             return  # it cannot be stored as it is, and a mended one would be refused for ever
         place = {"characters": self._characters, "calls": self._calls}
         self._emit.events.append(Passback(PASSBACK, {**place, "block": block}))
@@ -135,7 +135,7 @@ class Decoder:
             details = delta.get("stop_details")
             if isinstance(details, dict) and isinstance(said := details.get("explanation"), str):
                 notice += f" It said: {said[:1000]}"
-            self._emit.notice = mend(notice)
+            self._emit.notice = repair_text(notice)
 
     def _read_usage(self, source: dict[str, Any]) -> None:
         """Later counts are totals. A gateway sends 0 for one that it does not know."""

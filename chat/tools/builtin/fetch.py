@@ -9,13 +9,13 @@ from chat.files.read import read
 from chat.tools.builtin.connection import Connect, get, open_transport
 from chat.tools.builtin.guard import Guard
 from chat.tools.builtin.page import Page, read_page
-from chat.tools.threads import DaemonThreads
+from chat.runtime.threads import Threads
 from chat.tools.tool import AnyTool, ToolError, tool
 
 TIMEOUT = 30.0
 MAX_REDIRECTS = 5
 
-_parsers = DaemonThreads(2)
+_parsers = Threads(2)
 
 
 def fetch_tool(guard: Guard, connect: Connect = open_transport) -> AnyTool:

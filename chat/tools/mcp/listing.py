@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from chat.agent.text import mend
+from chat.agent.text import repair_text
 from chat.tools.mcp.config import Entry
 from chat.tools.mcp.names import digest, slug
 from chat.tools.mcp.schemas import portable_schema
@@ -42,7 +42,7 @@ class Listing:
             {"name": t["name"], "about": t["about"], "parameters": portable_schema(t["schema"])}
             for t in sorted(found, key=lambda tool: tool["name"])
         ]
-        text = mend(json.dumps(described, ensure_ascii=False))
+        text = repair_text(json.dumps(described, ensure_ascii=False))
         if (tools := _file.validate_json(text)) != self.tools:
             self.tools = tools
             self._save(text)

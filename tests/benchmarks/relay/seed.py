@@ -8,7 +8,7 @@ from django.db import transaction
 
 
 def seed(count, length):
-    from chat.accounts import owner
+    from chat.models.accounts import owner
     from chat.models import Conversation, Message
 
     user = owner()

@@ -1,0 +1,35 @@
+"""Finds the user behind an API call: by bearer token or, with `serve --open-api`, the owner."""
+
+from typing import Any
+
+from django.http import HttpRequest
+
+from chat.models import accounts
+from chat.models import ApiToken
+from chat.net import is_loopback
+
+# A browser sends Origin with every POST, and a proxy makes any caller look local.
+RELAYED = ("origin", "forwarded", "via", "x-forwarded-", "x-real-ip")
+
+# Not a setting: only `serve` turns it on, once it has checked where it listens.
+is_open = False
+
+
+class Unauthorized(Exception):
+    pass
+
+
+def caller(request: HttpRequest) -> Any:
+    if header := request.headers.get("Authorization"):
+        scheme, _, token = header.partition(" ")
+        if scheme.lower() == "bearer" and (user := ApiToken.objects.user_for(token.strip())):
+            return user
+        raise Unauthorized("This bearer token is unknown or revoked. `agentsite token` makes one.")
+    if not is_open:
+        raise Unauthorized("Send `Authorization: Bearer TOKEN`. `agentsite token` makes one.")
+    for name in request.headers:
+        if name.lower().startswith(RELAYED):
+            raise Unauthorized(f"A call with the header {name} needs a bearer token.")
+    if is_loopback(request.META.get("REMOTE_ADDR", "")) and (owner := accounts.owner()):
+        return owner
+    raise Unauthorized("Without a token, only the owner can call, from the same computer.")

@@ -1,0 +1,111 @@
+"""What every API route shares: who is calling, what they sent, and how errors look."""
+
+import json
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+
+from chat.conf import limits
+from chat.agent.nesting import is_deeper
+from chat.models import Conversation
+from chat.runtime.database import in_database
+from chat.runs.live import DATABASE_ERRORS
+from chat.runs.refusals import Refused, TooMany, not_stored
+from chat.api.auth import Unauthorized, caller
+
+T = TypeVar("T")
+TYPE_NAMES = {str: "a string", bool: "true or false"}
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    user: Any
+    fields: dict[str, Any]
+    has_token: bool
+
+    def optional(self, name: str, kind: type[T]) -> T | None:
+        value = self.fields.get(name)
+        if value is None or isinstance(value, kind):
+            return value
+        raise ApiError(400, f'"{name}" must be {TYPE_NAMES[kind]}.')
+
+    def required(self, name: str, kind: type[T]) -> T:
+        if (value := self.optional(name, kind)) is None:
+            raise ApiError(400, f'"{name}" is missing.')
+        return value
+
+    async def conversation(self) -> Conversation:
+        if not (id := self.required("context_id", str)):
+            raise ApiError(400, '"context_id" is empty.')
+        try:
+            return await in_database(Conversation.objects.owned_by, self.user, id)
+        except Conversation.DoesNotExist:
+            raise ApiError(404, "You have no context with this context_id.") from None
+
+
+def api_route(
+    view: Callable[[Call], Awaitable[HttpResponseBase]],
+) -> Callable[..., Coroutine[Any, Any, HttpResponseBase]]:
+    @login_not_required  # the token is checked here
+    @csrf_exempt  # cookies are ignored, so there is nothing to forge
+    @wraps(view)
+    async def route(request: HttpRequest) -> HttpResponseBase:
+        if request.method != "POST":
+            return error_response(405, "Every API route takes POST.", Allow="POST")
+        user = None
+        try:
+            user = await in_database(caller, request)
+            has_token = bool(request.headers.get("Authorization"))  # `caller` refuses a bad one
+            return await view(Call(user, _fields(request), has_token))
+        except Unauthorized as error:
+            return error_response(401, str(error), **{"WWW-Authenticate": "Bearer"})
+        except TooMany as error:
+            return error_response(429, str(error), **{"Retry-After": str(error.retry_after)})
+        except (ApiError, Refused) as error:
+            return error_response(error.status, str(error))
+        except DATABASE_ERRORS as error:  # its words can name the host, so not to a stranger
+            return error_response(503, not_stored(error if user else "it does not answer"))
+
+    return route
+
+
+def error_response(status: int, message: str, **headers: str) -> JsonResponse:
+    return JsonResponse({"error": {"message": message}}, status=status, headers=headers)
+
+
+def _fields(request: HttpRequest) -> dict[str, Any]:
+    """The JSON body, which may be empty. `context_id` can also be in the query."""
+    try:
+        text = request.body.decode(json.detect_encoding(request.body), "surrogatepass")
+        if is_deeper(text, depth := limits.json_depth()):
+            raise ApiError(
+                400, f"The body is nested more than {depth} deep (AGENT_MAX_JSON_DEPTH)."
+            )
+        fields = json.loads(text.strip() or "{}")
+    except RequestDataTooBig:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        why = f"The body is larger than the limit of {limit:,} bytes (AGENT_MAX_MESSAGE_LENGTH)."
+        raise ApiError(413, why) from None
+    except ValueError as error:
+        raise ApiError(400, f"The body is not valid JSON in UTF-8: {error}") from None
+    if not isinstance(fields, dict):
+        raise ApiError(400, "The JSON body must be an object.")
+    try:
+        if "context_id" in request.GET:
+            fields["context_id"] = request.GET["context_id"]
+    except TooManyFieldsSent:
+        raise ApiError(400, "The query has too many fields. Only context_id is read.") from None
+    return fields

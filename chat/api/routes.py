@@ -1,0 +1,137 @@
+"""The API's routes. A `context_id` is a conversation's id."""
+
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+from django.http import HttpResponseBase, JsonResponse
+
+from chat import conf
+from chat.conf import limits
+from chat.agent.events import Done, Failure, ReasoningDelta, Stopped, TextDelta, ToolUseStart
+from chat.agent.messages import AssistantMessage
+from chat.agent.text import repair_text
+from chat.models import Conversation, ToolCall
+from chat.runs import approval, control, start
+from chat.runtime.database import in_database
+from chat.runs.live import LiveRun
+from chat.runs.settle import recover
+from chat.runs.waiting import waiting_calls
+from chat.views.http import sse
+from chat.api import shapes
+from chat.api.auth import Unauthorized
+from chat.api.call import ApiError, Call, api_route
+
+MAX_MODEL_LENGTH = 200
+EVENTS_AT_ONCE = 1000
+OUTPUT = (TextDelta, ReasoningDelta, ToolUseStart, Done, Stopped)
+
+
+@api_route
+async def create_context(call: Call) -> HttpResponseBase:
+    system, model = call.optional("system", str), call.optional("model", str) or ""
+    if len(system or "") > (limit := limits.message_length()):
+        raise ApiError(413, f'"system" is over {limit:,} characters (AGENT_MAX_MESSAGE_LENGTH).')
+    if len(model) > MAX_MODEL_LENGTH or not model.isprintable():
+        raise ApiError(400, '"model" is not the name of a model.')
+    conversation = await in_database(
+        Conversation.objects.create,
+        owner=call.user,
+        system_prompt=conf.system_prompt() if system is None else repair_text(system),
+        model=model.strip(),
+        thinking=call.optional("thinking", bool),
+    )
+    return JsonResponse({"context_id": conversation.pk})
+
+
+@api_route
+async def get_context(call: Call) -> HttpResponseBase:
+    return JsonResponse(await in_database(_context, await call.conversation()))
+
+
+@api_route
+async def delete_context(call: Call) -> HttpResponseBase:
+    await control.delete(await call.conversation())
+    return JsonResponse({"message": "context deleted"})
+
+
+@api_route
+async def stop(call: Call) -> HttpResponseBase:
+    await control.stop(await call.conversation())
+    return JsonResponse({})
+
+
+@api_route
+async def approve(call: Call) -> HttpResponseBase:
+    if not call.has_token:  # or a tool that can reach this computer could approve the next one
+        raise Unauthorized("Approval always needs a bearer token. `agentsite token` makes one.")
+    conversation = await call.conversation()
+    call_id, is_allowed = call.required("tool_call_id", str), call.required("allow", bool)
+    decision = ToolCall.Decision.ALLOWED if is_allowed else ToolCall.Decision.DENIED
+    reason = call.optional("reason", str) or ""
+    await approval.decide(conversation, approval.Verdict(call_id, decision, call.user, reason))
+    return JsonResponse({})
+
+
+@api_route
+async def chat(call: Call) -> HttpResponseBase:
+    live = await _send(call)
+    await live.wait()
+    events = live.progress.events
+    if isinstance(events[-1], Failure):
+        raise ApiError(502, events[-1].message)
+    answer, notice = await in_database(_last_reply, live)
+    return JsonResponse(shapes.completion(live.run, answer, events, notice))
+
+
+@api_route
+async def stream_chat(call: Call) -> HttpResponseBase:
+    live = await _send(call)
+    # Simple clients print nothing for an error frame, so the status waits for the first output.
+    async for batch in live.progress.follow():
+        if any(isinstance(event, OUTPUT) for event in batch):
+            break
+        if isinstance(batch[-1], Failure):
+            await live.wait()  # so that the client can send again at once
+            raise ApiError(502, batch[-1].message)
+    return sse.response(_frames(live))
+
+
+@api_route
+async def unknown(call: Call) -> HttpResponseBase:
+    raise ApiError(404, "There is no such API route.")
+
+
+async def _send(call: Call) -> LiveRun:
+    message = call.required("message", str)
+    return await start.send(await call.conversation(), message)
+
+
+async def _frames(live: LiveRun) -> AsyncIterator[bytes]:
+    chunks = shapes.Chunks(live.run)
+    async for batch in live.progress.follow(sse.HEARTBEAT_SECONDS):
+        # A reader that has fallen behind catches up in parts, so the server can wait between them.
+        for first in range(0, len(batch) or 1, EVENTS_AT_ONCE):
+            part = filter(None, map(chunks.chunk, batch[first : first + EVENTS_AT_ONCE]))
+            frames = (f"data: {json.dumps(chunk)}\n\n" for chunk in part)
+            yield "".join(frames).encode() or sse.HEARTBEAT
+
+
+def _context(conversation: Conversation) -> dict[str, Any]:
+    recover(conversation.runs.all())
+    run = conversation.live_run()
+    state: dict[str, Any] = {"state": "running" if run else "idle"}
+    if ids := list(waiting_calls(conversation).values_list("call_id", flat=True)):
+        state = shapes.waiting(ids)
+    conversation.refresh_from_db()
+    path = conversation.tree().path(conversation.leaf_id)
+    messages = shapes.history(message.value() for message in path)
+    notice = shapes.any_notice(path[-1].notice if path else "")
+    return {"messages": list(messages)} | state | notice
+
+
+def _last_reply(live: LiveRun) -> tuple[AssistantMessage, str]:
+    if (message := live.run.replies.last()) is None:
+        raise ApiError(404, "The context was deleted before it was answered.")
+    value = message.value()  # a run that is stopped while it compacts has no answer
+    return value if isinstance(value, AssistantMessage) else AssistantMessage(), message.notice

@@ -1,0 +1,75 @@
+"""One model call being read, whether from the connection or from its recording."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from chat.conf import limits
+from chat.agent.accumulator import Accumulator
+from chat.agent.events import Done, Event, Output, ReasoningDelta
+from chat.agent.raw import RawLines
+from chat.models import ModelCall
+from chat.providers.catalog import Price
+from chat.providers.profile import Profile
+from chat.providers.profiles import PROFILES
+from chat.providers.reader import Reader
+from chat.providers.tape import Piece, pack, unpack
+
+TIMED = Output | Done  # making a union is slow, and this is asked of every token
+
+
+class Response:
+    def __init__(self, call: ModelCall, taken_ids: Collection[str]) -> None:
+        self.call = call
+        self.reader = Reader(_profile_of(call), taken_ids, limits.provider_sizes())
+        self.reply = Accumulator(call.model)
+        self.tape = bytearray()
+        self.journalled = 0  # how much of the tape needs no more journalling
+        self.first_token_ms: int | None = None
+        self.reasoning_ms = 0
+        self.duration_ms = 0
+        self.price: Price | None = None  # the user's own, if there is one
+        self._was_reasoning = False
+        self._last_output_ms = 0
+
+    @classmethod
+    def of(cls, call: ModelCall) -> "Response":
+        """An empty draft that gives the stored call's tool calls the ids they had at the time."""
+        return cls(call, call.run.conversation.call_ids(before=call.message_id))
+
+    def feed(self, milliseconds: int, piece: Piece) -> list[Event]:
+        self.tape += pack(milliseconds, piece)
+        self.duration_ms = milliseconds
+        events = self.reader.feed(piece)
+        for event in events:
+            self.reply.add(event)
+            if self.first_token_ms is None and isinstance(event, Output):
+                self.first_token_ms = milliseconds
+            if isinstance(event, TIMED):
+                self._time_reasoning(milliseconds, isinstance(event, ReasoningDelta))
+        return events
+
+    def feed_raw(self, milliseconds: int, piece: Piece, lines: RawLines) -> list[Event]:
+        """The same, with each line just ahead of its events, however many came at once."""
+        if not isinstance(piece, bytes):
+            return [*lines.flush(), *self.feed(milliseconds, piece)]
+        events: list[Event] = []
+        for part in piece.splitlines(keepends=True):
+            events += [*lines.feed(part), *self.feed(milliseconds, part)]
+        return events
+
+    def _time_reasoning(self, milliseconds: int, is_reasoning: bool) -> None:
+        """The waits on both sides count, as some providers send reasoning in one late frame."""
+        if is_reasoning or self._was_reasoning:
+            self.reasoning_ms += milliseconds - self._last_output_ms
+        self._was_reasoning, self._last_output_ms = is_reasoning, milliseconds
+
+    def feed_tape(self, tape: bytes) -> list[Event]:
+        return [event for timed_piece in unpack(tape) for event in self.feed(*timed_piece)]
+
+
+def _profile_of(call: ModelCall) -> Profile:
+    """From the row alone, so that a replay words its errors as the run did."""
+    profile, name = PROFILES[call.profile], call.model.partition(":")[0]
+    if name == profile.name:
+        return profile
+    return replace(profile, label=name, key_name="the variable that its key_variable names")

@@ -1,0 +1,118 @@
+"""The app's options. Each is a Django setting or, failing that, an environment variable."""
+
+import math
+import os
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+
+from chat.agent.text import repair_text
+from chat.providers.catalog import Provider
+from chat.providers.configured import read_providers
+from chat.providers.provider_file import Entry, read_entries
+
+# No date and no clock: a prompt that changes would miss the provider's cache on every turn.
+# With a shorter wording, the small local model answered Chinese questions in English.
+SYSTEM_PROMPT = (
+    "You are a helpful assistant. For weather questions, call get_weather. Answer other questions "
+    "directly. Always reply in the same language as the user's question: Chinese for a Chinese "
+    "question, English for an English one."
+)
+
+
+class OptionError(ImproperlyConfigured):
+    pass
+
+
+def option(name: str) -> str:
+    """As text, which a setting need not be: a list is read as if it were comma-separated."""
+    value = getattr(settings, name, None)
+    if isinstance(value, list | tuple | set | frozenset):
+        value = ",".join(map(str, value if isinstance(value, list | tuple) else sorted(value)))
+    return str(os.environ.get(name, "") if value is None else value).strip()
+
+
+def home() -> Path:
+    return Path(option("AGENT_HOME") or user_data_path("agentsite", appauthor=False))
+
+
+def key_places() -> str:
+    """Where a key is looked for, in words."""
+    files = [str(path) for path in getattr(settings, "AGENT_ENV_FILES", ())]
+    return " and ".join(["the environment", *(files or ["Django's settings"])])
+
+
+def key_place() -> str:
+    """Where to put a key, in words. A host project reads no .env of ours."""
+    if hasattr(settings, "AGENT_ENV_FILES"):
+        return str(home() / ".env")
+    return "the environment or Django's settings"
+
+
+def providers_file() -> Path:
+    return home() / "providers.toml"
+
+
+def provider_entries() -> dict[str, Entry]:
+    return read_entries(providers_file())
+
+
+def providers() -> list[Provider]:
+    """The configured providers, the default first."""
+    return read_providers(option, providers_file(), context_window())
+
+
+def system_prompt() -> str:
+    return repair_text(option("AGENT_SYSTEM_PROMPT")) or SYSTEM_PROMPT
+
+
+def idle_timeout() -> float:
+    return _positive("AGENT_IDLE_TIMEOUT", float) or 300
+
+
+def max_steps() -> int:
+    return int(_positive("AGENT_MAX_STEPS", int) or 50)
+
+
+def tool_timeout() -> float:
+    return _positive("AGENT_TOOL_TIMEOUT", float) or 60
+
+
+def retries() -> int:
+    """Further tries of a model call that failed before any output."""
+    text = option("AGENT_RETRIES") or "4"
+    try:
+        if (number := int(text)) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise OptionError(f"AGENT_RETRIES is {text!r}, but must be a whole number, 0 or more.")
+
+
+def model_writes_titles() -> bool:
+    if (text := option("AGENT_TITLES")).lower() not in ("", "model", "true", "off", "false"):
+        raise OptionError(f"AGENT_TITLES is {text!r}, but must be model or off.")
+    return text.lower() not in ("off", "false")
+
+
+def context_window() -> int | None:
+    return int(_positive("AGENT_CONTEXT_WINDOW", int)) or None
+
+
+def context_budget() -> int | None:
+    return int(_positive("AGENT_CONTEXT_BUDGET", int)) or None
+
+
+def _positive(name: str, kind: type[int] | type[float]) -> float:
+    """The option as a number, or 0 if it is not set."""
+    if not (text := option(name)):
+        return 0
+    try:
+        if 0 < (number := kind(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    whole = "whole " if kind is int else ""
+    raise OptionError(f"{name} is {text!r}, but must be a {whole}number above 0.")

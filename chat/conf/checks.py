@@ -1,0 +1,67 @@
+"""System checks, so that a mistake in the settings stops start-up with its fix."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from django.core.checks import Error, Warning
+
+from chat import conf
+from chat.conf import limits
+from chat.agent.events import Usage
+from chat.providers.catalog import Provider, ProviderSettingError
+from chat.providers.prices import list_cost
+
+
+def check_options(**kwargs: Any) -> list[Error]:
+    # Here, because not every command needs pydantic.
+    from chat.runs.mcp_tools import check_config
+    from chat.runs.tools.available import python_tools
+
+    errors = []
+    for read in (
+        conf.providers,
+        conf.idle_timeout,
+        conf.max_steps,
+        conf.retries,
+        conf.model_writes_titles,
+        conf.tool_timeout,
+        python_tools,
+        check_config,
+        conf.context_budget,
+        limits.check,
+    ):
+        try:
+            read()
+        except (conf.OptionError, ProviderSettingError) as error:
+            errors.append(Error(str(error), id="chat.E001"))
+    return errors
+
+
+def check_prices(*, used: Iterable[str] = (), **kwargs: Any) -> list[Warning]:
+    """Of the models that the settings name, and those in `used` as `provider:model`."""
+    try:
+        providers = {each.name: each for each in conf.providers()} if limits.daily_dollars() else {}
+    except (conf.OptionError, ProviderSettingError):
+        return []  # `check_options` reports it
+    named = [f"{p.name}:{model}" for p in providers.values() for model in (p.model, *p.models)]
+    models = (name.partition(":") for name in dict.fromkeys([*named, *used]))
+    return [
+        Warning(
+            f"{name}:{model} has no known price, so {limits.DAILY_DOLLARS} does not count it.",
+            f"In {conf.providers_file()}, under "
+            f"[providers.{name}.models.{json.dumps(model, ensure_ascii=False)}], write "
+            "price = { input = X, output = Y } in dollars per million tokens, and restart.",
+            id="chat.W006",
+        )
+        for name, _, model in models
+        if model and name in providers and not _has_price(providers[name], model)
+    ]
+
+
+def _has_price(provider: Provider, model: str) -> bool:
+    if model in provider.prices:
+        return True
+    usage, now = Usage(1000, 1000), datetime.now(UTC)
+    return list_cost(usage, provider.profile.name, provider.base_url, model, now) is not None

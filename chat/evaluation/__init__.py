@@ -1,0 +1,1 @@
+"""What is done with recordings afterwards: replaying, verifying, rerunning and comparing them."""

@@ -1,0 +1,89 @@
+"""What is known of a conversation's size, from the settings and from its stored calls."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from chat import conf
+from chat.agent.context import derive_request
+from chat.agent.events import Compacted
+from chat.agent.messages import Node, ToolSchema, UserMessage
+from chat.agent.window import ANSWER_TOKENS, SMALLEST, Calibration, Window, fixed_tokens, message_tokens
+from chat.models import Message, ModelCall, Run
+from chat.providers.catalog import Provider
+
+# Below this, a count that stands still is more likely a stub's than a full window's.
+SMALLEST_REAL_WINDOW = 2_000
+
+
+def window_of(provider: Provider, thinking: bool) -> Window:
+    traits = provider.traits
+    max_tokens = traits.max_tokens or ANSWER_TOKENS[thinking]
+    return Window(traits.window, max_tokens, conf.context_budget())
+
+
+def learned_window(run: Run, provider: Provider) -> Window:
+    """What overflows have taught this conversation holds until the configured window changes."""
+    window = window_of(provider, run.thinking)
+    answers = ModelCall.objects.filter(
+        run__conversation=run.conversation_id,
+        run__model=run.model,
+        purpose=ModelCall.Purpose.ANSWER,
+        state=ModelCall.State.FINISHED,
+        window=window.size,
+    )
+    options = answers.order_by("pk").values_list("options", flat=True).last()
+    size = options and options.get("window")
+    is_smaller = isinstance(size, int) and SMALLEST <= size < window.size
+    return replace(window, size=size) if size and is_smaller else window
+
+
+def why_too_long(
+    history: Sequence[Node], run: Run, provider: Provider, tools: Sequence[ToolSchema]
+) -> str:
+    """Why the question cannot be asked. It is never summarised, so it has to fit as it is."""
+    window, options = window_of(provider, run.thinking), provider.options(run.thinking, run.effort)
+    asked = max(place for place, node in enumerate(history) if isinstance(node, UserMessage))
+    request = derive_request([history[asked]], run.conversation.system_prompt, tools, options)
+    size, limit = message_tokens(request.messages[0]), window.room - fixed_tokens(request)
+    earlier = (node for node in history[:asked] if not isinstance(node, Compacted))
+    limit -= min(window.summary, sum(map(message_tokens, earlier)))
+    if size <= limit:
+        return ""
+    return (
+        f"The message is about {size:,} tokens long, and the limit is {max(limit, 0):,}: the "
+        f"model's window of {window.size:,} also holds the prompt, the tools and the answer. "
+        "Shorten it, or choose a model with a larger window."
+    )
+
+
+def calibration_of(path: Sequence[Message]) -> Calibration:
+    """From the last request on this branch whose size was reported."""
+    is_current = True
+    for message in reversed(path):
+        if message.role == Message.Role.SUMMARY:
+            is_current = is_current and message.state != Message.State.COMPLETE
+        elif message.run_id and (call := _measured_call(message)):
+            return Calibration(call.input_tokens or 0, call.estimated_tokens, is_current)
+    return Calibration()
+
+
+def _measured_call(message: Message) -> ModelCall | None:
+    return message.model_calls.filter(input_tokens__gt=0, estimated_tokens__gt=0).last()
+
+
+def dropped_history(provider: Provider, before: Calibration, now: Calibration) -> str:
+    """A warning, if the request grew and the provider's count of it did not."""
+    grown = now.estimated - before.estimated
+    if not before.is_current or grown <= 0 or now.reported < SMALLEST_REAL_WINDOW:
+        return ""
+    # Ollama drops whole messages, so its count wavers below the limit.
+    is_ollama = provider.profile.name == "ollama"
+    lags = now.reported - before.reported < grown / 10 and now.estimated > now.reported * 1.3
+    if now.reported != before.reported and not (is_ollama and lags):
+        return ""
+    setting = "OLLAMA_CONTEXT_LENGTH" if is_ollama else "the context length"
+    return (
+        f"{provider.profile.label} is dropping history without saying so: the request grew, but it "
+        f"read only {now.reported:,} tokens. Raise {setting} on that server, or set "
+        f"AGENT_CONTEXT_WINDOW={now.reported} so that old turns are summarised instead."
+    )

@@ -1,0 +1,65 @@
+"""Files on their way in with a message, and out again to their owner."""
+
+from dataclasses import replace
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_safe
+
+from chat.conf import limits
+from chat.files.file import PICTURE_TYPES, File, Unusable, plain_name
+from chat.files.read import read_all
+from chat.models import Attachment
+from chat.calls import providers
+from chat.runtime.database import in_database
+from chat.runs.refusals import Refused
+from chat.views.http.access import own_conversation
+
+
+async def uploaded(request: HttpRequest, model: str) -> tuple[File, ...]:
+    try:
+        read = await read_all(request.FILES.getlist("files"), limits.attachment_bytes())
+    except Unusable as error:
+        raise Refused(str(error)) from None
+    if pictures := [file.label for file, reading in read if reading.needs_pictures]:
+        provider = await in_database(providers.choose, model)
+        if not provider.traits.pictures:
+            why = _("“%(name)s” is a picture, and %(model)s reads only text. Choose another model.")
+            if not pictures[0].is_picture:
+                why = _(
+                    "“%(name)s” is scanned, and %(model)s reads only text. Choose another model."
+                )
+            raise Refused(why % {"name": pictures[0].name, "model": provider.model_name})
+    return tuple(file for file, reading in read)
+
+
+@require_safe
+@login_required
+@cache_control(private=True, no_cache=True)
+def download(request: HttpRequest, id: UUID, message_id: int, position: int) -> HttpResponse:
+    """The file as it came, or with `?preview` the first picture that a model is shown of it.
+
+    A PNG or JPEG is shown. Anything else is saved, as bytes of no type that a browser would run.
+    """
+    conversation = own_conversation(request, id)
+    labels = get_object_or_404(conversation.messages, pk=message_id).labels[position : position + 1]
+    if labels and "preview" in request.GET:
+        labels = list(labels[0].shown[:1])
+    if not (files := Attachment.objects.load(id, [replace(each, pictures=()) for each in labels])):
+        raise Http404
+    label = files[0].label
+    is_shown = label.media_type in PICTURE_TYPES
+    headers = {
+        "Content-Type": label.media_type if is_shown else "application/octet-stream",
+        "Content-Disposition": content_disposition_header(
+            not is_shown, plain_name(label.name) or "file"
+        ),
+        "Content-Security-Policy": "sandbox; frame-ancestors 'none'",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return HttpResponse(files[0].data, headers=headers)

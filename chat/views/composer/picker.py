@@ -1,0 +1,89 @@
+"""The model picker. The page comes with the configured models, and asks here for the rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from chat import conf
+from chat.providers.catalog import Provider
+from chat.calls.listings import listed
+from chat.calls.providers import display_name, has_thinking, is_local
+from chat.views.http.access import release_connection
+
+# A browser has six connections to a site, so no request may wait long for a slow provider.
+WAIT_SECONDS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    value: str
+    label: str
+    has_thinking: bool
+    efforts: tuple[str, ...]
+
+
+@require_safe
+@login_required
+@never_cache
+async def models(request: HttpRequest) -> HttpResponse:
+    """Adds the lists that have come, and has the page ask again for the others."""
+    names, current = request.GET.getlist("provider"), request.GET.get("current", "")
+    asked = [provider for provider in _with_lists(conf.providers()) if provider.name in names]
+    await release_connection()
+    lists = await listed(asked, WAIT_SECONDS)
+    return await sync_to_async(_additions)(request, asked, lists, current)
+
+
+def picker_context(current: Provider) -> dict[str, Any]:
+    providers = conf.providers()
+    return {
+        "current": _choice(current),
+        "groups": [
+            (provider, _choices(provider, _shown(provider, current.model_name)))
+            for provider in providers
+        ],
+        "waiting": _with_lists(providers),
+    }
+
+
+def _additions(
+    request: HttpRequest, asked: list[Provider], lists: dict[str, list[str]], current: str
+) -> HttpResponse:
+    groups = []
+    for provider in asked:
+        shown = _shown(provider, current)
+        if added := [model for model in lists.get(provider.name, ()) if model not in shown]:
+            groups.append((provider, _choices(provider, added)))
+    waiting = [provider for provider in asked if provider.name not in lists]
+    context = {"additions": groups, "waiting": waiting, "current": {"value": current}}
+    return render(request, "chat/models.html", context)
+
+
+def _with_lists(providers: list[Provider]) -> list[Provider]:
+    return [each for each in providers if each.profile.lists_models and not is_local(each)]
+
+
+def _shown(provider: Provider, current: str) -> list[str]:
+    """The models that the page has from the start."""
+    if is_local(provider):
+        return [provider.model]
+    name, _, model = current.partition(":")
+    models = [provider.model, *provider.models, model if name == provider.name else ""]
+    return list(dict.fromkeys(filter(None, models)))
+
+
+def _choices(provider: Provider, models: Iterable[str]) -> list[Choice]:
+    return [_choice(replace(provider, model=model)) for model in models]
+
+
+def _choice(provider: Provider) -> Choice:
+    # The local model is always the default, and its name may be a path on the server.
+    value = "" if is_local(provider) else provider.model_name
+    return Choice(value, display_name(provider), has_thinking(provider), provider.traits.efforts)

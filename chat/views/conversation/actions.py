@@ -1,0 +1,183 @@
+"""What the page's forms and buttons do. Each also works as a plain form post."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from uuid import UUID, uuid4
+
+from asgiref.sync import sync_to_async
+from django.contrib.auth.decorators import login_required
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+from django_htmx.middleware import HtmxDetails
+
+from chat.models import Conversation, ToolCall
+from chat.runs import control, start
+from chat.runtime.database import in_database
+from chat.runs.live import DATABASE_ERRORS
+from chat.runs.refusals import AlreadySent, Refused
+from chat.views.http.access import aown_conversation, release_connection
+from chat.views.conversation.updates import refusal, update
+from chat.views.composer.cancelling import cancel_message, refuse_if_cancelled
+from chat.views.composer.files import uploaded
+from chat.views.composer.forms import ComposerForm, checked
+from chat.views.composer.presets import take_first_prompt
+from chat.views.composer.tool_switches import switch_tools
+
+
+@require_POST
+@login_required
+async def create(request: HttpRequest) -> HttpResponse:
+    """Start a conversation with its first message."""
+    conversation = Conversation(owner_id=(await request.auser()).pk)
+    await release_connection()
+    form = ComposerForm(request.POST)
+    try:
+        await _send(request, conversation, form)
+    except AlreadySent as resent:
+        conversation = resent.conversation
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, None, error)
+    return _as_sent(_go_to(request, conversation.get_absolute_url()))
+
+
+@require_POST
+@login_required
+async def send(request: HttpRequest, id: UUID) -> HttpResponse:
+    conversation = await aown_conversation(request, id)
+    form = ComposerForm(request.POST)
+    try:
+        await _send(request, conversation, form)
+    except AlreadySent:
+        pass
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, conversation, error)
+    return _as_sent(await sync_to_async(update)(request, conversation, ticket=uuid4()))
+
+
+@require_POST
+@login_required
+async def cancel(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
+    """Answer 204 if the ticket's message was not stored, and otherwise as its sending did."""
+    shown = await aown_conversation(request, id) if id else None
+    owner_id = (await request.auser()).pk
+    await release_connection()
+    try:
+        ticket = checked(ComposerForm(request.POST)).cleaned_data["ticket"]
+        holder = await cancel_message(owner_id, ticket) if ticket else None
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, shown, error)
+    if holder is None:
+        return HttpResponse(status=204)
+    if holder != shown:
+        return _as_sent(_go_to(request, holder.get_absolute_url()))
+    return _as_sent(await sync_to_async(update)(request, holder, ticket=uuid4()))
+
+
+@require_POST
+@login_required
+async def retry(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
+    return await _act(request, id, lambda c: start.retry(c, message_id, _switches(request)))
+
+
+@require_POST
+@login_required
+async def resume(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
+    return await _act(request, id, lambda c: start.resume(c, message_id, _switches(request)))
+
+
+@require_POST
+@login_required
+async def compact(request: HttpRequest, id: UUID) -> HttpResponse:
+    return await _act(request, id, lambda c: start.compact(c, _switches(request)))
+
+
+@require_POST
+@login_required
+async def branch(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
+    return await _act(request, id, lambda c: in_database(control.show_branch, c, message_id))
+
+
+@require_POST
+@login_required
+async def tools(request: HttpRequest, id: UUID) -> HttpResponse:
+    """Store a switch at once, so that it outlives a reload."""
+    conversation = await aown_conversation(request, id)
+    try:
+        await _switch_tools(conversation, ComposerForm(request.POST))
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, conversation, error)
+    return HttpResponse(status=204) if HtmxDetails(request) else redirect(conversation)
+
+
+@require_POST
+@login_required
+async def stop(request: HttpRequest, id: UUID) -> HttpResponse:
+    conversation = await aown_conversation(request, id)
+    try:
+        await control.stop(conversation)
+    except DATABASE_ERRORS as error:
+        return await sync_to_async(refusal)(request, conversation, error)
+    # A run that waits has no stream to show its ending, and it may have paused since the click.
+    denied = conversation.messages.filter(
+        pk=F("conversation__leaf"), tool_calls__state=ToolCall.State.DENIED
+    )
+    if "unwatched" in request.POST or await denied.aexists():
+        return await sync_to_async(update)(request, conversation)
+    return HttpResponse(status=204) if HtmxDetails(request) else redirect(conversation)
+
+
+@require_POST
+@login_required
+async def delete(request: HttpRequest, id: UUID) -> HttpResponse:
+    conversation = await aown_conversation(request, id)
+    try:
+        await control.delete(conversation)
+    except DATABASE_ERRORS as error:
+        return await sync_to_async(refusal)(request, conversation, error)
+    return _go_to(request, reverse("chat:home"))
+
+
+async def _send(request: HttpRequest, conversation: Conversation, form: ComposerForm) -> None:
+    data = checked(form).cleaned_data
+    take_first_prompt(conversation, form.data)
+    switches = form.switches()
+    model = conversation.model if switches.model is None else switches.model
+    switches = replace(switches, files=await uploaded(request, model))
+    await _switch_tools(conversation, form)
+    await refuse_if_cancelled(conversation.owner_id, data["ticket"])
+    await start.send(conversation, data["message"], switches, data["ticket"])
+
+
+async def _switch_tools(conversation: Conversation, form: ComposerForm) -> None:
+    data = checked(form).cleaned_data
+    shown, on = data["tools_shown"], set(data["tools_on"])
+    if shown and shown - on != shown.intersection(conversation.tools_off):
+        await in_database(switch_tools, conversation, shown, on)
+
+
+def _switches(request: HttpRequest) -> start.Switches:
+    return checked(ComposerForm(request.POST)).switches()
+
+
+async def _act(
+    request: HttpRequest, id: UUID, action: Callable[[Conversation], Awaitable[object]]
+) -> HttpResponse:
+    conversation = await aown_conversation(request, id)
+    try:
+        await action(conversation)
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, conversation, error)
+    return await sync_to_async(update)(request, conversation)
+
+
+def _go_to(request: HttpRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if HtmxDetails(request) else redirect(url)
+
+
+def _as_sent(response: HttpResponse) -> HttpResponse:
+    """The page empties its box on this event alone, so only stored text ever leaves it."""
+    return trigger_client_event(response, "chat:sent")

@@ -1,0 +1,125 @@
+"""Keeps one assistant message up to date in a page, by sending only what is new."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.html import escape
+
+from chat.agent.events import (
+    Event,
+    Output,
+    ReasoningDelta,
+    TextDelta,
+    ToolUseArgsDelta,
+    ToolUseStart,
+)
+from chat.models import Message, ToolCall
+from chat.render import MarkdownStream, Patch
+from chat.views.conversation.thread import Shown
+
+
+class Article:
+    """Remembers what the page has of a message that it was given by `chat/message.html`."""
+
+    def __init__(self, shown: Shown) -> None:
+        message = shown.message
+        self.events_seen = 0
+        self._id = f"m{message.pk}"
+        self._streaming = message.state == Message.State.STREAMING
+        self._markdown = MarkdownStream(f"{self._id}-text")
+        self._text_length = self._reasoning_length = self._reasoning_ms = 0
+        self._thinking = False
+        self._cards = {call.call_id: call.state for call in message.tool_calls.all()}
+        self._ending = message.state, message.notice
+        self._retry = message.retry
+        self._shows_retry = bool(self._retry)
+
+    def wait(self, shown: Shown) -> Iterator[Patch]:
+        """Show why a reply that has no words yet is being tried again."""
+        if (retry := shown.message.retry) != self._retry:
+            self._retry, self._shows_retry = retry, True
+            yield self._footer(shown)
+
+    def grow(self, events: Sequence[Event], reasoning_ms: int) -> Iterator[Patch]:
+        """Show the next events of the reply in flight."""
+        self.events_seen += len(events)
+        self._reasoning_ms = reasoning_ms
+        if self._shows_retry and any(isinstance(event, Output) for event in events):
+            self._shows_retry = False
+            yield Patch(f"{self._id}-footer", "innerHTML")
+        for _, group in groupby(events, key=lambda e: (type(e), getattr(e, "id", None))):
+            run: list[Any] = list(group)
+            match run[0]:
+                case ReasoningDelta():
+                    yield from self._add_reasoning("".join(event.text for event in run))
+                case TextDelta():
+                    yield from self._add_text("".join(event.text for event in run))
+                case ToolUseStart(id, name):
+                    yield from self._fold()
+                    yield self._show_card(ToolCall(call_id=id, name=name, state=""))
+                case ToolUseArgsDelta(id):
+                    arguments = escape("".join(event.partial_json for event in run))
+                    yield Patch(f"{self._card_id(id)}-arguments", "beforeend", arguments)
+
+    def update(self, shown: Shown) -> Iterator[Patch]:
+        """Show what has changed in the stored message."""
+        message = shown.message
+        if self._streaming:
+            self._streaming, self._reasoning_ms = False, message.reasoning_ms
+            yield from self._add_reasoning(message.reasoning_content[self._reasoning_length :])
+            yield from self._add_text(message.content[self._text_length :])
+            yield from self._markdown.finish()
+            if self._reasoning_length:
+                yield self._summary()
+        for call in message.tool_calls.all():
+            if self._cards.get(call.call_id) != call.state:
+                yield self._show_card(call)
+        if self._ending != (message.state, message.notice):
+            self._ending = message.state, message.notice
+            yield self._footer(shown)
+
+    def _footer(self, shown: Shown) -> Patch:
+        html = render_to_string("chat/footer.html", {"shown": shown, "message": shown.message})
+        return Patch(f"{self._id}-footer", "outerHTML", html)
+
+    def _add_reasoning(self, text: str) -> Iterator[Patch]:
+        if not text:
+            return
+        if not self._reasoning_length:
+            self._thinking = True
+            block = render_to_string("chat/reasoning.html", {"id": self._id, "thinking": True})
+            yield Patch(f"{self._id}-text", "beforebegin", block.strip())
+        self._reasoning_length += len(text)
+        yield Patch(f"{self._id}-reasoning", "beforeend", escape(text))
+
+    def _add_text(self, text: str) -> Iterator[Patch]:
+        if text:
+            yield from self._fold()
+            self._text_length += len(text)
+            yield from self._markdown.feed(text)
+
+    def _fold(self) -> Iterator[Patch]:
+        if self._thinking:
+            yield self._summary()
+
+    def _summary(self) -> Patch:
+        self._thinking = False
+        html = render_to_string("chat/thought.html", {"milliseconds": self._reasoning_ms})
+        return Patch(f"{self._id}-thought", "innerHTML", html)
+
+    def _show_card(self, call: ToolCall) -> Patch:
+        is_new = call.call_id not in self._cards
+        self._cards[call.call_id] = call.state
+        id = self._card_id(call.call_id)
+        html = render_to_string("chat/tool_call.html", {"call": call, "card": id})
+        return (
+            Patch(f"{self._id}-footer", "beforebegin", html)
+            if is_new
+            else Patch(id, "outerHTML", html)
+        )
+
+    def _card_id(self, call_id: str) -> str:
+        # By position: the call's own id is the model's text, which has no place in a selector.
+        return f"{self._id}-call{list(self._cards).index(call_id)}"

@@ -1,0 +1,59 @@
+"""The pages that a browser opens."""
+
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+from django.views.i18n import set_language
+
+from chat.models import Conversation
+from chat.views.http.access import own_conversation
+from chat.views.sidebar.listing import list_context, title_context
+from chat.views.conversation.thread import Thread, composer_context
+from chat.views.composer.tool_switches import tools_context
+
+
+@require_safe
+@login_required
+@never_cache
+def home(request: HttpRequest) -> HttpResponse:
+    return page(request, None)
+
+
+@require_safe
+@login_required
+@never_cache
+def conversation(request: HttpRequest, id: UUID) -> HttpResponse:
+    try:
+        return page(request, own_conversation(request, id))
+    except Http404:
+        reason = _("This conversation has been deleted, or belongs to another account.")
+        return render(request, "chat/dead_end.html", {"reason": reason}, status=404)
+
+
+@require_POST
+@login_required
+def language(request: HttpRequest) -> HttpResponse:
+    """Django's own view, which a host project need not have among its URLs."""
+    response = set_language(request)
+    if cookie := response.cookies.get(settings.LANGUAGE_COOKIE_NAME):
+        cookie["max-age"] = cookie["max-age"] or 365 * 24 * 60 * 60  # else it ends with the browser
+    return response
+
+
+def page(
+    request: HttpRequest, conversation: Conversation | None, status: int = 200, **extra: Any
+) -> HttpResponse:
+    context = list_context(request) | title_context(conversation)
+    context |= composer_context(conversation or Conversation())
+    context |= tools_context(conversation, request.user)
+    if conversation:
+        at = request.GET.get("at", "")
+        context |= Thread(conversation).opening(int(at[:19]) if at.isdecimal() else None)
+    return render(request, "chat/page.html", context | extra, status=status)

@@ -1,0 +1,65 @@
+"""What a tool call's card leads to: a decision, and the whole result."""
+
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import aget_object_or_404, get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.middleware import HtmxDetails
+
+from chat.models import Conversation, ToolCall
+from chat.runs import approval
+from chat.runs.live import DATABASE_ERRORS
+from chat.runs.refusals import Refused
+from chat.views.http.access import aown_conversation, own_conversation
+from chat.views.conversation.updates import refusal, update
+from chat.views.composer.forms import DecisionForm, checked
+
+
+@require_POST
+@login_required
+async def decide(request: HttpRequest, id: UUID, tool_call_id: int) -> HttpResponse:
+    conversation = await aown_conversation(request, id)
+    call = await aget_object_or_404(ToolCall, message__conversation=id, pk=tool_call_id)
+    try:
+        data = checked(DecisionForm(request.POST)).cleaned_data
+        user = await request.auser()
+        verdict = approval.Verdict(call.call_id, data["decision"], user, data["reason"])
+        await approval.decide(conversation, verdict)
+    except approval.AlreadyDecided as late:
+        return await sync_to_async(_catch_up)(request, conversation, call, late.status, str(late))
+    except (Refused, *DATABASE_ERRORS) as error:
+        return await sync_to_async(refusal)(request, conversation, error)
+    return await sync_to_async(_catch_up)(request, conversation, call)
+
+
+@require_safe
+@login_required
+@never_cache
+def result(request: HttpRequest, id: UUID, tool_call_id: int) -> HttpResponse:
+    conversation = own_conversation(request, id)
+    call = get_object_or_404(ToolCall, message__conversation=conversation, pk=tool_call_id)
+    headers = {"X-Content-Type-Options": "nosniff"}
+    return HttpResponse(call.result, content_type="text/plain; charset=utf-8", headers=headers)
+
+
+def _catch_up(
+    request: HttpRequest,
+    conversation: Conversation,
+    call: ToolCall,
+    status: int = 200,
+    alert: str = "",
+) -> HttpResponse:
+    """Only the decided cards while others of the same reply wait, and after that the thread."""
+    batch = ToolCall.objects.filter(message=call.message_id).select_related("decided_by")
+    cards = [
+        (f"m{call.message_id}-call{position}", each)
+        for position, each in enumerate(batch)
+        if each.state != ToolCall.State.WAITING
+    ]
+    if len(cards) == len(batch) or not HtmxDetails(request):
+        return update(request, conversation, status=status, alert=alert)
+    return render(request, "chat/decided.html", {"cards": cards, "alert": alert}, status=status)

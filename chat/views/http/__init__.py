@@ -1,0 +1,1 @@
+"""What all routes share: access, errors, limits on bodies and server-sent events."""

@@ -1,0 +1,44 @@
+"""Tells a visitor that the database is away, when even the sign-in cannot be looked up."""
+
+import logging
+import sys
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.cache import add_never_cache_headers
+from django.utils.translation import gettext as _
+from django.views import defaults
+
+from chat.runtime.database import OUTAGES
+from chat.runs.live import first_line
+from chat.runs.refusals import not_stored
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = 5
+
+
+def outage(request: HttpRequest, error: Exception) -> HttpResponse:
+    """The error's own words go to the log alone: they name the database's host.
+
+    The templates get no request, as looking up its user would wait for the database again.
+    """
+    logger.warning("The database cannot be used: %s", first_line(error))
+    context = {"alert": _("The database did not answer. Try again in a moment.")}
+    response = HttpResponse(status=503, headers={"Retry-After": RETRY_SECONDS})
+    add_never_cache_headers(response)
+    if "HX-Request" in request.headers:
+        if request.method == "POST":
+            context["alert"] = not_stored(type(error).__name__)
+        response["HX-Reswap"] = "none"  # the target keeps what it shows
+        response.content = render_to_string("chat/alert.html", context | {"oob": True})
+    else:
+        response.content = render_to_string("chat/outage.html", context)
+    return response
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """A `handler500`, for middleware and for the routes that are not this app's."""
+    if isinstance(error := sys.exception(), OUTAGES):
+        return outage(request, error)
+    return defaults.server_error(request)
