@@ -17,10 +17,8 @@ from chat.agent.accumulator import Accumulator
 from chat.agent.text import repair_text
 from chat.models import Conversation
 from chat.runs import refusals, start
-from chat.runs.background import background
-from chat.runtime.database import in_database, on_own_connection
 from chat.runs.live import LiveRun
-from chat.runs.held import ticker
+from chat.runtime import runtime
 
 REFUSALS: dict[int, type[Error]] = {409: outcomes.Busy, 429: outcomes.OverLimit}
 
@@ -41,13 +39,13 @@ class Reader:
     def __init__(self, question: Question) -> None:
         _check(question)
         if _is_connection_private():
-            self._events = _again(on_own_connection(partial(_to_the_end, question)))
+            self._events = _again(runtime.on_callers_connection(partial(_to_the_end, question)))
         else:
             self._events = _converse(question)
 
     def next(self) -> Future[Event | None]:
         """None follows the last event."""
-        return background.submit(self._next())
+        return runtime.in_background(self._next())
 
     async def _next(self) -> Event | None:
         if isinstance(event := await anext(self._events, None), Error):
@@ -80,7 +78,6 @@ def _is_connection_private() -> bool:
 
 
 async def _to_the_end(question: Question) -> list[Event | Error]:
-    ticker().forgo_titles()
     return [event async for event in _converse(question)]
 
 
@@ -122,7 +119,7 @@ async def _converse(question: Question) -> AsyncIterator[Event | Error]:
 
 
 async def _send(question: Question) -> LiveRun:
-    conversation = await in_database(_conversation, question)
+    conversation = await runtime.read(_conversation, question)
     switches = start.Switches(question.model and repair_text(question.model), question.thinking)
     try:
         return await start.send(conversation, question.text, switches)

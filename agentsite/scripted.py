@@ -4,9 +4,8 @@ import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
-from unittest import mock
 
 import httpx
 from django.test import override_settings
@@ -51,23 +50,17 @@ def scripted_model(*replies: Step) -> Iterator[list[dict[str, Any]]]:
 
     The block fails if the model is called more or less often than it has replies.
     """
-    from chat.runs.background import background  # only now need Django be set up
-    from chat.runtime.database import database_thread
+    from chat.runtime import runtime  # only now need Django be set up
 
     script = Script(replies)
     client = httpx.AsyncClient(transport=httpx.MockTransport(script.answer))
-    with (
-        # A title or another try would use up a reply.
-        override_settings(AGENT_TITLES="off", AGENT_RETRIES=0),
-        mock.patch("chat.conf.providers", return_value=[PROVIDER]),
-        mock.patch("chat.providers.transport.client_for", return_value=client),
-        mock.patch("chat.providers.listing.client_for", return_value=client),
-    ):
+    provider = replace(PROVIDER, client=client)
+    # A title or another try would use up a reply.
+    with override_settings(AGENT_SCRIPTED_PROVIDER=provider, AGENT_TITLES="off", AGENT_RETRIES=0):
         try:
             yield script.requests
         finally:
-            background.wait()
-            database_thread.finish()  # PostgreSQL cannot drop a test database that is in use
+            runtime.wait()  # PostgreSQL cannot drop a test database that is in use
     if (calls := len(script.requests)) != len(replies):
         raise AssertionError(f"Replies in the script: {len(replies)}. Calls of the model: {calls}.")
 

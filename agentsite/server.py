@@ -20,15 +20,14 @@ from agentsite.address import remember_address, site_origin
 from agentsite.connections import BODY, Channel, reading_large_bodies
 from agentsite.database import migrate
 from agentsite.models import SignInLink
-from chat.models import accounts
 from chat import conf
-from chat.net import close_clients
+from chat.calls import providers
+from chat.models import accounts
 from chat.providers.local import LocalModelError
 from chat.runs import control
-from chat.runs import mcp_tools
-from chat.calls import providers
-from chat.runtime.database import spawn
+from chat.runs.held import held_runs
 from chat.runs.tools.available import available_tools
+from chat.runtime import runtime
 from chat.transfer import unfinished
 
 GRACE_SECONDS = 5
@@ -48,9 +47,7 @@ def serve(host: str, port: int, say: Say, *, link: bool) -> None:
     try:
         server.run()
     finally:
-        providers.local_host.stop()
-        if servers := mcp_tools.configured_servers():
-            servers.close().result()
+        runtime.stop()
     if server.problem:
         raise CommandError(
             f"Cannot listen on {host}, port {port} ({server.problem}). Choose another host or port."
@@ -113,7 +110,7 @@ class Site(Server):  # type: ignore[misc]
         """Called with the port open and the event loop not yet running, so it may block."""
         self.http_factory.protocol = Channel
         _prepare_model(self._say)
-        if servers := mcp_tools.configured_servers():
+        if servers := runtime.mcp.configured():
             servers.connect()
         # Under runserver's reloader this is not the main thread, and gets no signals.
         if threading.current_thread() is threading.main_thread():
@@ -123,18 +120,17 @@ class Site(Server):  # type: ignore[misc]
         _announce(host, port, self._say, link=self._link)
         connection.close()  # this thread makes no more queries, and would keep it from the pool
         tune_garbage_collection()
-        twisted_loop.call_soon(lambda: spawn(control.sweep()))
-        twisted_loop.call_soon(lambda: spawn(unfinished.sweep()))
+        twisted_loop.call_soon(lambda: runtime.spawn(control.sweep()))
+        twisted_loop.call_soon(lambda: runtime.spawn(unfinished.sweep()))
 
     def _on_signal(self) -> None:
         self._signals += 1
-        spawn(self._shut_down(GRACE_SECONDS if self._signals == 1 else 0))
+        runtime.spawn(self._shut_down(GRACE_SECONDS if self._signals == 1 else 0))
 
     async def _shut_down(self, grace_seconds: float) -> None:
-        if grace_seconds and control.live_count():
+        if grace_seconds and held_runs().runs:
             print(f"Letting answers finish for up to {grace_seconds} s.", file=sys.stderr)
-        await control.drain(grace_seconds)
-        await close_clients()
+        await runtime.worker().stop(grace_seconds)
         await asyncio.sleep(0.2)  # for open pages to be sent the ending
         with suppress(ReactorNotRunning):  # a second Ctrl-C may have got here first
             self.stop()

@@ -19,7 +19,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from agentsite.scripted import Call, Fail, Reply, scripted_model
 from chat import conf
 from chat.evaluation.regression import Case, changes, is_remote
-from chat.runs.tools.available import python_tools
+from chat.runs.tools.available import conditions, python_tools
 from chat.tools.toolbox import Tools
 
 __all__ = ["Call", "Fail", "Reply", "assert_replays", "scripted_model"]
@@ -50,7 +50,7 @@ def assert_replays(
     if not apps.ready:
         django.setup()  # a file of tools may import models
     with _no_real_database():
-        prompt, tools = conf.system_prompt(), Tools(python_tools())
+        prompt, tools = conf.system_prompt(), Tools(python_tools(), conditions())
     keep = [keep] if isinstance(keep, str) else keep
     if unknown := [name for name in keep if not (tools.get(name) or is_remote(name))]:
         known = ", ".join(tool.name for tool in tools)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps import AppConfig
 from django.core import checks
 
@@ -11,5 +13,12 @@ class ChatConfig(AppConfig):
         from chat.conf.setup_checks import check_setup
 
         checks.register(check_options)
+        checks.register(_check_tools)
         checks.register(check_prices)
         checks.register(check_setup)
+
+
+def _check_tools(**kwargs: Any) -> list[checks.Error]:
+    from chat.runs.tools.available import check_tools  # not every command needs pydantic
+
+    return check_tools()

@@ -1,22 +1,14 @@
 from django.urls import path, re_path
 
-from chat.views.conversation import actions
-from chat.views import editing
-from chat.views import inspect
-from chat.views.conversation import pages
-from chat.views.composer import picker
-from chat.views.composer import presets
-from chat.views.http import scripts
-from chat.views.conversation import scrolling
-from chat.views.sidebar import search
-from chat.views.sidebar import listing as sidebar
-from chat.views.conversation import stream
-from chat.views.conversation import tool_calls
-from chat.views.composer import tool_switches
-from chat.views import transfer
 from chat.api import routes as api
+from chat.views import inspect, transfer
+from chat.views.composer import picker, presets, tool_switches
 from chat.views.composer.files import download
+from chat.views.conversation import actions, pages, scrolling, stream, tool_calls
+from chat.views.http import scripts
 from chat.views.http.hosting import hosted
+from chat.views.sidebar import listing as sidebar
+from chat.views.sidebar import search
 
 app_name = "chat"
 
@@ -48,7 +40,7 @@ page_routes = [
     path("c/<uuid:id>/older/<int:message_id>", scrolling.older, name="older"),
     path("c/<uuid:id>/newer/<int:message_id>", scrolling.newer, name="newer"),
     path("c/<uuid:id>/meter", scrolling.meter, name="meter"),
-    path("c/<uuid:id>/edit/<int:message_id>", editing.edit, name="edit"),
+    path("c/<uuid:id>/edit/<int:message_id>", actions.edit, name="edit"),
     path("c/<uuid:id>/retry/<int:message_id>", actions.retry, name="retry"),
     path("c/<uuid:id>/continue/<int:message_id>", actions.resume, name="continue"),
     path("c/<uuid:id>/branch/<int:message_id>", actions.branch, name="branch"),

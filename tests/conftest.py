@@ -10,11 +10,9 @@ from django.db import connection, transaction
 from django.test import TransactionTestCase
 
 from chat.models import Conversation
-from chat.net import close_clients
-from chat.runs import control
-from chat.calls import listings
-from chat.runtime.database import in_database
+from chat.runtime import runtime
 from tests.support.provider import ScriptedProvider
+from tests.support.runs import in_database
 from tests.support.site import Site
 from tests.support.weather import WeatherServer
 
@@ -80,7 +78,7 @@ def django_db_modify_db_settings():
 @pytest.fixture(autouse=True)
 def no_old_model_lists():
     """They are kept by address, and a new server may get the port of an earlier test's."""
-    listings._listings.clear()
+    runtime.model_lists.clear()
 
 
 @pytest.fixture
@@ -137,8 +135,8 @@ def conversation(owner):
 async def runs(owner, provider):
     """For async tests that start runs in this process. It ends those that are left."""
     yield
-    await asyncio.wait_for(control.drain(0), 30)
-    await close_clients()
+    await asyncio.wait_for(runtime.worker().stop(0), 30)
+    await runtime.worker().clients.close()
     await in_database(lambda: connection.close())
 
 

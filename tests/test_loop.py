@@ -18,10 +18,9 @@ from chat.agent.events import (
 from chat.conf import SYSTEM_PROMPT
 from chat.models import JournalEntry, ModelCall, Recording, Run
 from chat.runs import start
-from chat.runtime.database import in_database
 from chat.runs.refusals import Busy
 from tests.support.provider import Call, Gate, Reply, Think
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 pytestmark = pytest.mark.usefixtures("runs")
 

@@ -128,7 +128,7 @@ class ConversationAdmin(ModelAdmin):
         """Count what goes. Django's own page would load and list every row and recording."""
         querysets: list[QuerySet[Any]] = [
             Message.objects.filter(conversation__in=objs),
-            ModelCall.objects.filter(run__conversation__in=objs),
+            ModelCall.objects.filter(conversation__in=objs),
         ]
         counts = {str(rows.model._meta.verbose_name_plural): rows.count() for rows in querysets}
         names = [self.name(conversation) for conversation in objs]

@@ -34,7 +34,7 @@ class ErrorFilter(admin.SimpleListFilter):
     parameter_name = "error_in"  # `error` is a model call's own field
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        refused = ModelCall.objects.filter(status__gte=300, run__conversation__importing_at=None)
+        refused = ModelCall.objects.filter(status__gte=300, conversation__importing_at=None)
         statuses = refused.order_by("status").values_list("status", flat=True).distinct()
         return [
             ("none", _("None")),
@@ -78,7 +78,7 @@ def _with_failed_call(listed: Any, **fields: Any) -> Q:
     failed = Q(state=ModelCall.State.FAILED, **fields)
     if listed is ModelCall:
         return failed
-    way = "run" if listed is Run else "run__conversation"
+    way = "run" if listed is Run else "conversation"
     return Q(pk__in=ModelCall.objects.filter(failed).values(way))
 
 

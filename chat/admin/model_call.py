@@ -23,7 +23,7 @@ class ModelCallAdmin(RecordedAdmin):
         *("tokens", "price", "first_token", "took", "started_at"),
     ]
     list_display_links = ["id", "model"]
-    list_select_related = ["run__conversation__owner"]
+    list_select_related = ["conversation__owner"]
     list_filter = [
         ("run__conversation__owner", admin.RelatedOnlyFieldListFilter),
         "model",
@@ -36,7 +36,7 @@ class ModelCallAdmin(RecordedAdmin):
     date_hierarchy = "started_at"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:
-        return super().get_queryset(request).filter(run__conversation__importing_at=None)
+        return super().get_queryset(request).filter(conversation__importing_at=None)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
@@ -44,13 +44,13 @@ class ModelCallAdmin(RecordedAdmin):
         call = self.find(request, object_id)
         if "download" not in request.GET:
             return self.page(request, call, call.run, call_page=CallPage(call, request.GET))
-        if not may_read(request, call.run.conversation):
+        if not may_read(request, call.conversation):
             raise PermissionDenied
         return download(call, request.GET["download"])
 
     @admin.display(description=_("user"))
     def user(self, call: ModelCall) -> str:
-        return str(call.run.conversation.owner)
+        return str(call.conversation.owner)
 
     @admin.display(description=_("state"), ordering="state")
     def outcome(self, call: ModelCall) -> str:

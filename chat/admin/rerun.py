@@ -13,12 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from chat.admin.access import may_read, may_rerun
-from chat.models import Conversation
 from chat.evaluation.comparison import Comparison
-from chat.runs.live import DATABASE_ERRORS
-from chat.runs.refusals import Refused, not_stored
 from chat.evaluation.rerun import Rerun
 from chat.evaluation.turns import turns_of
+from chat.models import Conversation
+from chat.runs.refusals import Refused, not_stored
+from chat.runtime.database import DATABASE_ERRORS
 
 REFRESH_SECONDS = 2
 

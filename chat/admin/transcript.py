@@ -7,9 +7,9 @@ from django.http import HttpRequest
 
 from chat.admin.sizes import SizeChart
 from chat.agent.events import Usage
+from chat.agent.tree import Tree
 from chat.models import Conversation, Message
 from chat.models.model_call import total_usage
-from chat.models.tree import Tree
 
 MESSAGES_PER_PAGE = 100
 
@@ -56,8 +56,14 @@ class Transcript:
         return sorted(by_last_id.values(), key=lambda branch: branch[0].pk)
 
     def _entries(self, branch: list[Message], is_current: bool = False) -> list[Entry]:
+        messages = self._tree.messages
         return [
-            Entry(message, self._tree.siblings(message), is_current, branch[0])
+            Entry(
+                message,
+                [messages[id] for id in self._tree.siblings(message.pk)],
+                is_current,
+                branch[0],
+            )
             for message in branch
         ]
 

@@ -23,7 +23,11 @@ class Summarise:
 
 
 def plan(
-    history: Sequence[Node], derive: Derive, window: Window, calibration: Calibration, force: bool = False
+    history: Sequence[Node],
+    derive: Derive,
+    window: Window,
+    calibration: Calibration,
+    force: bool = False,
 ) -> Compacted | Summarise | None:
     """Nothing, if the request has room or nothing more can be shortened."""
     request = derive(history)

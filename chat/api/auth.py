@@ -4,8 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from chat.models import accounts
-from chat.models import ApiToken
+from chat.models import ApiToken, accounts
 from chat.net import is_loopback
 
 # A browser sends Origin with every POST, and a proxy makes any caller look local.

@@ -12,13 +12,13 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from chat.conf import limits
 from chat.agent.nesting import is_deeper
-from chat.models import Conversation
-from chat.runtime.database import in_database
-from chat.runs.live import DATABASE_ERRORS
-from chat.runs.refusals import Refused, TooMany, not_stored
 from chat.api.auth import Unauthorized, caller
+from chat.conf import limits
+from chat.models import Conversation
+from chat.runs.refusals import Refused, TooMany, not_stored
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 
 T = TypeVar("T")
 TYPE_NAMES = {str: "a string", bool: "true or false"}
@@ -51,7 +51,7 @@ class Call:
         if not (id := self.required("context_id", str)):
             raise ApiError(400, '"context_id" is empty.')
         try:
-            return await in_database(Conversation.objects.owned_by, self.user, id)
+            return await runtime.read(Conversation.objects.owned_by, self.user, id)
         except Conversation.DoesNotExist:
             raise ApiError(404, "You have no context with this context_id.") from None
 
@@ -67,7 +67,7 @@ def api_route(
             return error_response(405, "Every API route takes POST.", Allow="POST")
         user = None
         try:
-            user = await in_database(caller, request)
+            user = await runtime.read(caller, request)
             has_token = bool(request.headers.get("Authorization"))  # `caller` refuses a bad one
             return await view(Call(user, _fields(request), has_token))
         except Unauthorized as error:

@@ -7,20 +7,21 @@ from typing import Any
 from django.http import HttpResponseBase, JsonResponse
 
 from chat import conf
-from chat.conf import limits
 from chat.agent.events import Done, Failure, ReasoningDelta, Stopped, TextDelta, ToolUseStart
 from chat.agent.messages import AssistantMessage
 from chat.agent.text import repair_text
-from chat.models import Conversation, ToolCall
-from chat.runs import approval, control, start
-from chat.runtime.database import in_database
-from chat.runs.live import LiveRun
-from chat.runs.settle import recover
-from chat.runs.waiting import waiting_calls
-from chat.views.http import sse
 from chat.api import shapes
 from chat.api.auth import Unauthorized
 from chat.api.call import ApiError, Call, api_route
+from chat.conf import limits
+from chat.models import Conversation, ToolCall
+from chat.runs import approval, control, start
+from chat.runs.held import held_runs
+from chat.runs.live import LiveRun
+from chat.runs.settle import recover
+from chat.runs.waiting import waiting_calls
+from chat.runtime import runtime
+from chat.views.http import sse
 
 MAX_MODEL_LENGTH = 200
 EVENTS_AT_ONCE = 1000
@@ -34,7 +35,7 @@ async def create_context(call: Call) -> HttpResponseBase:
         raise ApiError(413, f'"system" is over {limit:,} characters (AGENT_MAX_MESSAGE_LENGTH).')
     if len(model) > MAX_MODEL_LENGTH or not model.isprintable():
         raise ApiError(400, '"model" is not the name of a model.')
-    conversation = await in_database(
+    conversation = await runtime.write(
         Conversation.objects.create,
         owner=call.user,
         system_prompt=conf.system_prompt() if system is None else repair_text(system),
@@ -46,7 +47,8 @@ async def create_context(call: Call) -> HttpResponseBase:
 
 @api_route
 async def get_context(call: Call) -> HttpResponseBase:
-    return JsonResponse(await in_database(_context, await call.conversation()))
+    conversation = await call.conversation()
+    return JsonResponse(await runtime.read(_context, conversation, held_runs().holder))
 
 
 @api_route
@@ -80,7 +82,7 @@ async def chat(call: Call) -> HttpResponseBase:
     events = live.progress.events
     if isinstance(events[-1], Failure):
         raise ApiError(502, events[-1].message)
-    answer, notice = await in_database(_last_reply, live)
+    answer, notice = await runtime.read(_last_reply, live)
     return JsonResponse(shapes.completion(live.run, answer, events, notice))
 
 
@@ -117,8 +119,8 @@ async def _frames(live: LiveRun) -> AsyncIterator[bytes]:
             yield "".join(frames).encode() or sse.HEARTBEAT
 
 
-def _context(conversation: Conversation) -> dict[str, Any]:
-    recover(conversation.runs.all())
+def _context(conversation: Conversation, holder: str) -> dict[str, Any]:
+    recover(conversation.runs.exclude(holder=holder))
     run = conversation.live_run()
     state: dict[str, Any] = {"state": "running" if run else "idle"}
     if ids := list(waiting_calls(conversation).values_list("call_id", flat=True)):

@@ -1,10 +1,8 @@
-"""Chooses the provider for a run, and keeps this process's local model running."""
+"""Chooses the provider for a call, and says what is known of it."""
 
 import asyncio
-import atexit
 import logging
 import re
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,55 +10,13 @@ from chat import conf
 from chat.models import Run
 from chat.providers.catalog import Provider
 from chat.providers.configured import known_providers
-from chat.providers.local import LocalModel, LocalModelError, LocalServer, obtain
 from chat.providers.profiles import PROFILES
+from chat.runtime import runtime
 
 logger = logging.getLogger(__name__)
 
 # Ollama writes `model:tag`, and one of its models has the name of a provider.
 _OLLAMA_MISTRAL = re.compile(r"mistral:(latest|instruct|text|v?\d)")
-
-
-class LocalHost:
-    """Starts the local model once, and again if it has died."""
-
-    def __init__(self) -> None:
-        self.model: LocalModel | None = None
-        self.problem = ""
-        self._server: LocalServer | None = None
-        self._lock = threading.Lock()
-
-    def start(self, provider: Provider, say: Callable[[str], None]) -> Provider:
-        """Blocks while the model downloads and loads. Returns the provider at its address."""
-        with self._lock:
-            if not (self.model and self._server and self._server.is_running()):
-                try:
-                    self.model, self._server = self._launch(provider.model, say)
-                except LocalModelError as error:
-                    self.problem = f"No model is available. {error} {how_to_set_a_key()}"
-                    raise LocalModelError(self.problem) from error
-            self.problem = ""
-            address, key = self._server.base_url, self._server.api_key
-            name = self.model.name
-            models = {name: provider.models.get(provider.model, {})}
-            return replace(provider, base_url=address, api_key=key, model=name, models=models)
-
-    def stop(self) -> None:
-        if self._server:
-            self._server.stop()
-        self.model, self._server, self.problem = None, None, ""
-
-    def _launch(self, choice: str, say: Callable[[str], None]) -> tuple[LocalModel, LocalServer]:
-        model = obtain(choice, conf.home() / "models", say)
-        say(f"Loading {model.name} …")
-        window = conf.context_window() or PROFILES["local"].window
-        server = LocalServer(model, window=window, log=conf.home() / "local-model.log")
-        server.start()
-        return model, server
-
-
-local_host = LocalHost()
-atexit.register(local_host.stop)
 
 
 def is_local(provider: Provider) -> bool:
@@ -112,7 +68,7 @@ def how_to_configure(name: str) -> str:
 
 def display_name(provider: Provider) -> str:
     if is_local(provider):
-        return local_host.model.name if local_host.model else "local model"
+        return runtime.local_model.model.name if runtime.local_model.model else "local model"
     return provider.model
 
 
@@ -124,13 +80,13 @@ def has_thinking(provider: Provider) -> bool:
 
 def thinks_by_default(provider: Provider) -> bool:
     if is_local(provider):
-        return bool(local_host.model and local_host.model.thinks)
+        return bool(runtime.local_model.model and runtime.local_model.model.thinks)
     return has_thinking(provider)
 
 
 async def connect(provider: Provider) -> Provider:
     if is_local(provider):
-        return await asyncio.to_thread(local_host.start, provider, logger.info)
+        return await asyncio.to_thread(runtime.local_model.start, provider, logger.info)
     return provider
 
 
@@ -141,13 +97,6 @@ def prepare(provider: Provider, say: Callable[[str], None]) -> None:
     if not conf.option("AGENT_PROVIDER"):
         say(f"No API key such as DEEPSEEK_API_KEY was found in {conf.key_places()}.")
         say("A model will run on this computer instead.")
-    local_host.start(provider, say)
-    if local_host.model and local_host.model.notice:
-        say(local_host.model.notice)
-
-
-def how_to_set_a_key() -> str:
-    return (
-        f"To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to {conf.key_place()} "
-        "and restart."
-    )
+    runtime.local_model.start(provider, say)
+    if runtime.local_model.model and runtime.local_model.model.notice:
+        say(runtime.local_model.model.notice)

@@ -1,12 +1,12 @@
-"""One model call being read, whether from the connection or from its recording."""
+"""The response to one model call as it is read, from the connection or from its recording."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
-from chat.conf import limits
 from chat.agent.accumulator import Accumulator
 from chat.agent.events import Done, Event, Output, ReasoningDelta
 from chat.agent.raw import RawLines
+from chat.conf import limits
 from chat.models import ModelCall
 from chat.providers.catalog import Price
 from chat.providers.profile import Profile
@@ -18,25 +18,37 @@ TIMED = Output | Done  # making a union is slow, and this is asked of every toke
 
 
 class Response:
-    def __init__(self, call: ModelCall, taken_ids: Collection[str]) -> None:
-        self.call = call
-        self.reader = Reader(_profile_of(call), taken_ids, limits.provider_sizes())
-        self.reply = Accumulator(call.model)
+    def __init__(
+        self, row: ModelCall, taken_ids: Collection[str], price: Price | None = None
+    ) -> None:
+        self.row = row
+        self.price = price  # the user's own, if there is one
+        self.reader = Reader(_profile_of(row), taken_ids, limits.provider_sizes())
+        self.reply = Accumulator(row.model)
         self.tape = bytearray()
         self.journalled = 0  # how much of the tape needs no more journalling
+        self.has_journal = row.pk is not None  # whether any may be stored
         self.first_token_ms: int | None = None
         self.reasoning_ms = 0
         self.duration_ms = 0
-        self.price: Price | None = None  # the user's own, if there is one
         self._was_reasoning = False
         self._last_output_ms = 0
 
     @classmethod
-    def of(cls, call: ModelCall) -> "Response":
-        """An empty draft that gives the stored call's tool calls the ids they had at the time."""
-        return cls(call, call.run.conversation.call_ids(before=call.message_id))
+    def of(cls, row: ModelCall) -> "Response":
+        """An empty one, which gives the stored call's tool calls the ids they had at the time."""
+        before = row.message_id
+        return cls(row, row.conversation.call_ids(before) if before else ())
 
-    def feed(self, milliseconds: int, piece: Piece) -> list[Event]:
+    def to_journal(self) -> bytes:
+        """The part of the tape that the journal lacks."""
+        data = bytes(self.tape[self.journalled :])
+        self.has_journal |= bool(data)
+        return data
+
+    def feed(self, milliseconds: int, piece: Piece, raw: RawLines | None = None) -> list[Event]:
+        if raw:
+            return self._feed_raw(milliseconds, piece, raw)
         self.tape += pack(milliseconds, piece)
         self.duration_ms = milliseconds
         events = self.reader.feed(piece)
@@ -48,7 +60,7 @@ class Response:
                 self._time_reasoning(milliseconds, isinstance(event, ReasoningDelta))
         return events
 
-    def feed_raw(self, milliseconds: int, piece: Piece, lines: RawLines) -> list[Event]:
+    def _feed_raw(self, milliseconds: int, piece: Piece, lines: RawLines) -> list[Event]:
         """The same, with each line just ahead of its events, however many came at once."""
         if not isinstance(piece, bytes):
             return [*lines.flush(), *self.feed(milliseconds, piece)]

@@ -61,6 +61,8 @@ def provider_entries() -> dict[str, Entry]:
 
 def providers() -> list[Provider]:
     """The configured providers, the default first."""
+    if scripted := getattr(settings, "AGENT_SCRIPTED_PROVIDER", None):  # see `scripted_model`
+        return [scripted]
     return read_providers(option, providers_file(), context_window())
 
 
@@ -116,3 +118,10 @@ def _positive(name: str, kind: type[int] | type[float]) -> float:
         pass
     whole = "whole " if kind is int else ""
     raise OptionError(f"{name} is {text!r}, but must be a {whole}number above 0.")
+
+
+def how_to_set_a_key() -> str:
+    return (
+        f"To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to {key_place()} "
+        "and restart."
+    )

@@ -1,37 +1,36 @@
 """System checks, so that a mistake in the settings stops start-up with its fix."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 from django.core.checks import Error, Warning
 
 from chat import conf
-from chat.conf import limits
 from chat.agent.events import Usage
+from chat.conf import limits
 from chat.providers.catalog import Provider, ProviderSettingError
 from chat.providers.prices import list_cost
 
 
 def check_options(**kwargs: Any) -> list[Error]:
-    # Here, because not every command needs pydantic.
-    from chat.runs.mcp_tools import check_config
-    from chat.runs.tools.available import python_tools
-
-    errors = []
-    for read in (
+    return errors_of(
         conf.providers,
         conf.idle_timeout,
         conf.max_steps,
         conf.retries,
         conf.model_writes_titles,
         conf.tool_timeout,
-        python_tools,
-        check_config,
         conf.context_budget,
         limits.check,
-    ):
+    )
+
+
+def errors_of(*readers: Callable[[], object]) -> list[Error]:
+    """What each function that reads settings finds wrong with them."""
+    errors = []
+    for read in readers:
         try:
             read()
         except (conf.OptionError, ProviderSettingError) as error:

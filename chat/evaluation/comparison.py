@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from chat.models import ToolCall
-from chat.models.run import LEASE
 from chat.evaluation.recorded_tools import NOT_RECORDED, Signature, by_signature, signature
 from chat.evaluation.turns import Spent, Turn
+from chat.models import ToolCall
+from chat.models.run import LEASE
 
 
 @dataclass(frozen=True, slots=True)

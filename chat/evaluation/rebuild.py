@@ -12,9 +12,9 @@ from chat.agent.context import Options, derive_request
 from chat.agent.messages import Node, ToolSchema
 from chat.agent.summary import Excerpt, cut_excerpts, summary_request
 from chat.agent.view import View
+from chat.evaluation.difference import first_difference, side_by_side
 from chat.providers.profiles import PROFILES
 from chat.providers.protocols import body_parts
-from chat.evaluation.difference import first_difference, side_by_side
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,7 +37,7 @@ class RecordedTools(Tools):
     """Offers the model today's tools, but runs one only if `live` and nothing was recorded."""
 
     def __init__(self, tools: Tools, *, recorded: Recorded, live: bool) -> None:
-        super().__init__(tools)
+        super().__init__(tools, tools.conditions)
         self._recorded = recorded
         self._live = live
         self._uses: dict[Signature, int] = defaultdict(int)

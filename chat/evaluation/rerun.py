@@ -7,14 +7,15 @@ from functools import partial
 from typing import Any
 
 from chat.agent.text import repair_text
-from chat.models import Conversation, Run
 from chat.calls import providers
-from chat.runs import start
-from chat.runtime.database import spawn
-from chat.runs.live import DATABASE_ERRORS, LiveRun, first_line
 from chat.evaluation.recorded_tools import RecordedTools, by_signature
-from chat.runs.refusals import Refused
 from chat.evaluation.turns import turns_of
+from chat.models import Conversation, Run
+from chat.runs import start
+from chat.runs.live import LiveRun
+from chat.runs.refusals import Refused
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -70,11 +71,11 @@ class Rerun:
 
     async def begin(self) -> None:
         """Return once the first run has started. The rest follow in a task of their own."""
-        await asyncio.shield(spawn(self._begin()))
+        await asyncio.shield(runtime.spawn(self._begin()))
 
     async def _begin(self) -> None:
         questions = self.questions()
-        spawn(self._go_on(await start.send(self.copy, *next(questions)), questions))
+        runtime.spawn(self._go_on(await start.send(self.copy, *next(questions)), questions))
 
     async def _go_on(self, live: LiveRun, questions: Iterator[Question]) -> None:
         for question in questions:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from chat.agent.events import Usage
+from chat.agent.tree import Tree
 from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.models.model_call import Cost, total_usage
-from chat.models.tree import Tree
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,18 +6,17 @@ import subprocess
 import sys
 from base64 import b64decode
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from chat.agent.messages import Picture
+from chat.agent.threads import InThread
 from chat.files.file import MAX_FILES, MB, OUT_OF_MEMORY, File, Reading, Unusable, plain_name
 
 SECONDS = 30
 MEMORY = 512 * MB
-
-# At most this many children at once. A slow file then delays other files, and nothing else.
-_pool = ThreadPoolExecutor(2, thread_name_prefix="files")
 
 
 class Upload(Protocol):
@@ -27,28 +26,30 @@ class Upload(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-async def read_all(uploads: Sequence[Upload], max_bytes: int) -> list[tuple[File, Reading]]:
+async def read_all(
+    uploads: Sequence[Upload], max_bytes: int, in_thread: InThread = asyncio.to_thread
+) -> list[tuple[File, Reading]]:
     if len(uploads) > MAX_FILES:
         raise Unusable(f"A message can have {MAX_FILES} files, and this one has {len(uploads)}.")
-    return [await _read_upload(upload, max_bytes) for upload in uploads]
+    return [await _read_upload(upload, max_bytes, in_thread) for upload in uploads]
 
 
-async def _read_upload(upload: Upload, max_bytes: int) -> tuple[File, Reading]:
+async def _read_upload(upload: Upload, max_bytes: int, in_thread: InThread) -> tuple[File, Reading]:
     name = plain_name(upload.name or "")
     try:
         if len(data := await asyncio.to_thread(upload.read, max_bytes + 1)) > max_bytes:
             raise Unusable(f"It is larger than {max_bytes // MB} MB (AGENT_MAX_ATTACHMENT_MB).")
-        reading = await read(data)
+        reading = await read(data, in_thread)
     except Unusable as error:
         raise Unusable(f"“{name}” cannot be attached. {error}") from None
     return await asyncio.to_thread(File.of, name, data, reading), reading
 
 
-async def read(data: bytes) -> Reading:
-    """Raises `Unusable`. Cancelling it ends the child."""
+async def read(data: bytes, in_thread: InThread = asyncio.to_thread) -> Reading:
+    """Raises `Unusable`. Cancelling it ends the child. `in_thread` bounds how many run at once."""
     started: Future[subprocess.Popen[bytes]] = Future()
     try:
-        return await asyncio.wrap_future(_pool.submit(_read_in_child, data, started))
+        return await in_thread(partial(_read_in_child, data, started))
     finally:
         started.add_done_callback(lambda child: child.result().kill())
 

@@ -86,7 +86,7 @@ def _options(call: ModelCall) -> dict[str, Any]:
 
 
 def _inputs_by_call(conversation_id: Any) -> dict[int, Inputs | None]:
-    recordings = Recording.objects.filter(call__run__conversation=conversation_id)
+    recordings = Recording.objects.filter(call__conversation=conversation_id)
     parts = RequestPart.objects.filter(
         conversation=conversation_id, number__in=recordings.values("inputs_part")
     )

@@ -11,6 +11,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from chat.calls.response import Response
 from chat.inspection import curl, recorded, stream
 from chat.inspection.changes import Change, changes
 from chat.inspection.parts import first_difference
@@ -19,7 +20,6 @@ from chat.inspection.recorded import Unavailable
 from chat.inspection.text import as_json, clip, highlighted
 from chat.models import ModelCall
 from chat.providers.profiles import PROFILES
-from chat.calls.response import Response
 
 CARDS_PER_PAGE = 50
 ROWS_PER_PAGE = 200
@@ -98,7 +98,7 @@ class CallPage:
 
 def previous_call(call: ModelCall) -> ModelCall | None:
     """The one before it with the same purpose: an answer has little in common with a title."""
-    calls = ModelCall.objects.filter(run__conversation=call.run.conversation_id)
+    calls = ModelCall.objects.filter(conversation=call.conversation_id)
     return calls.filter(purpose=call.purpose, pk__lt=call.pk).last()
 
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any, TextIO
 
-from chat.models import ToolCall
 from chat.evaluation.comparison import Comparison, Pair
 from chat.evaluation.turns import Spent, Turn
+from chat.models import ToolCall
 from chat.templatetags.chat import dollars, duration, readable_json
 from chat.terminal.json_lines import usage_fields
 from chat.terminal.pipes import write

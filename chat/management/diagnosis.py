@@ -19,7 +19,7 @@ from chat.conf import limits
 from chat.conf.checks import check_options, check_prices
 from chat.models import ModelCall
 from chat.net import CA_VARIABLES
-from chat.runs.mcp_tools import configured_servers
+from chat.runtime import runtime
 
 MCP_WAIT_SECONDS = 30
 UNPRICED_WITHIN = timedelta(days=7)
@@ -115,7 +115,7 @@ def _database_fix(error: str) -> str:
 
 def check_mcp_servers() -> Iterator[Finding]:
     try:
-        servers = configured_servers()
+        servers = runtime.mcp.configured()
     except conf.OptionError:
         yield Finding("note", "Not checked until the settings above are fixed")
         return

@@ -10,16 +10,15 @@ from chat.agent.events import Done, Event, Failure, Stopped, Usage
 from chat.management.pause import Pause
 from chat.models import Conversation, Run, ToolCall
 from chat.runs import approval, control, start
-from chat.runtime.database import in_database
-from chat.runs.live import DATABASE_ERRORS, LiveRun
-from chat.runs.mcp_tools import close_servers
+from chat.runs.live import LiveRun
 from chat.runs.refusals import Refused, TooLong, not_stored
 from chat.runs.settle import INTERRUPTED, STOPPED
-from chat.runs.held import ticker
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
+from chat.runtime.threads import Threads
 from chat.terminal import signals
 from chat.terminal.answers import Answer, Choice
 from chat.terminal.printer import Printer
-from chat.runtime.threads import Threads
 
 T = TypeVar("T")
 
@@ -54,10 +53,10 @@ class Dialogue:
         self._can_ask = can_ask
         self._runner = asyncio.Runner()
         # A write blocks while a pager waits, and on the event loop that would cost the lease.
-        self._writer = Threads(1)
+        self._writer = Threads("output", 1)
         self._signals: list[int] = []
         self._unheeded: asyncio.Queue[int] = asyncio.Queue()
-        self._runner.get_loop().call_soon(lambda: ticker().forgo_titles())
+        self._runner.get_loop().call_soon(_forgo_titles)
 
     def ask(self, text: str) -> None:
         """Print one run. Ctrl-C and fatal signals are raised only once it is stored."""
@@ -79,7 +78,7 @@ class Dialogue:
 
     def close(self) -> None:
         with signals.put_off(), self._runner:
-            self._runner.run(close_servers())
+            runtime.mcp.close()
 
     def _run(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._signals, self._unheeded = [], asyncio.Queue()
@@ -113,7 +112,7 @@ class Dialogue:
         """Have each waiting call decided until the run ends. A fatal signal leaves it waiting."""
         try:
             while pause:
-                if (call := await in_database(pause.next_call)) is None:
+                if (call := await runtime.read(pause.next_call)) is None:
                     pause = await self._follow_elsewhere(pause)
                 elif live := await self._decide(call):
                     pause = await self._see_through(live)
@@ -144,7 +143,7 @@ class Dialogue:
         if not isinstance(answer, Answer):
             return None
         if answer.choice in DECISIONS:
-            owner = await in_database(lambda: self._conversation.owner)
+            owner = await runtime.read(lambda: self._conversation.owner)
             return approval.Verdict(call.call_id, DECISIONS[answer.choice], owner, answer.reason)
         if answer.choice is Choice.STOP:
             self._signals.append(signal.SIGINT)  # at a prompt, Ctrl-C is only a key
@@ -155,7 +154,7 @@ class Dialogue:
     async def _follow_elsewhere(self, pause: Pause) -> Pause | None:
         """The last decision was another process's, so the run is too. Print what it stores."""
         await self._unless_signalled(pause.until_run_rests)
-        events, next_pause = await in_database(pause.sequel)
+        events, next_pause = await runtime.read(pause.sequel)
         await self._writer.run(partial(self._print, events))
         self.has_failed |= any(isinstance(event, Failure | Stopped) for event in events)
         return next_pause
@@ -200,6 +199,10 @@ class Dialogue:
     def _fail(self, message: str) -> None:
         self.has_failed = True
         self._printer.event(Failure(message))
+
+
+def _forgo_titles() -> None:
+    runtime.worker().outlasts_runs = False
 
 
 async def _obey(caught: asyncio.Queue[int], live: LiveRun, shown: asyncio.Task[None]) -> None:

@@ -19,11 +19,11 @@ from chat.agent.events import (
     Waiting,
 )
 from chat.models import Conversation, Message, Run, ToolCall
-from chat.runtime.database import in_database
 from chat.runs.live import LiveRun
 from chat.runs.refusals import Refused
 from chat.runs.settle import recover
 from chat.runs.waiting import waiting_calls
+from chat.runtime import runtime
 
 POLL_SECONDS = 0.25
 
@@ -47,7 +47,7 @@ class Pause:
     @staticmethod
     async def decided(call: ToolCall) -> None:
         waiting = ToolCall.objects.filter(pk=call.pk, state=ToolCall.State.WAITING)
-        while await in_database(waiting.exists):  # noqa: ASYNC110 - another process decides
+        while await runtime.read(waiting.exists):  # noqa: ASYNC110 - another process decides
             await asyncio.sleep(POLL_SECONDS)
 
     def reminder(self) -> list[Event]:
@@ -58,9 +58,9 @@ class Pause:
 
     async def until_run_rests(self) -> None:
         running = Run.objects.filter(replies=self.reply, state=Run.State.RUNNING)
-        while await in_database(running.exists):
+        while await runtime.read(running.exists):
             await asyncio.sleep(POLL_SECONDS)
-            await in_database(recover, Run.objects.filter(replies=self.reply))
+            await runtime.write(recover, Run.objects.filter(replies=self.reply))
 
     def sequel(self) -> "tuple[list[Event], Pause | None]":
         """What the run has stored since this pause, and its next pause if it is in one."""

@@ -4,19 +4,17 @@ import asyncio
 from contextlib import aclosing
 
 from chat import conf
-from chat.conf import limits
 from chat.agent.context import derive_request
-from chat.agent.events import Done, Failure, ReasoningDelta, TextDelta
+from chat.agent.events import Failure, ReasoningDelta, TextDelta
 from chat.agent.messages import UserMessage
+from chat.calls.call import Call
+from chat.calls.providers import how_to_configure, is_local
 from chat.management.diagnosis import Finding
 from chat.providers.catalog import Provider
 from chat.providers.configured import known_providers
 from chat.providers.listing import NoListing, list_models
 from chat.providers.local import LocalModelError, extra
-from chat.providers.protocols import body_parts
-from chat.providers.reader import Reader
-from chat.providers.transport import exchange
-from chat.calls.providers import how_to_configure, how_to_set_a_key, is_local
+from chat.runtime import runtime
 
 QUESTION = UserMessage("Reply with the word OK.")
 IDLE_SECONDS = 60
@@ -52,7 +50,7 @@ def _check_local() -> Finding:
     try:
         extra.require("xllamacpp")
     except LocalModelError as error:
-        return Finding("FAIL", f"{error} {how_to_set_a_key()}")
+        return Finding("FAIL", f"{error} {conf.how_to_set_a_key()}")
     return Finding(
         "note",
         "Its server is installed. The model was not tried: `agentsite serve` loads it, and "
@@ -63,17 +61,16 @@ def _check_local() -> Finding:
 async def _ask(provider: Provider) -> Finding:
     """Only a real call shows the key, the balance and the model: some lists are open to all."""
     request = derive_request([QUESTION], "", (), provider.options(thinking=False, effort=""))
-    body = b"".join(body_parts(provider.profile, request))
-    reader = Reader(provider.profile, sizes=limits.provider_sizes())
+    call = Call(provider, request)
     seconds = conf.idle_timeout() if conf.option("AGENT_IDLE_TIMEOUT") else IDLE_SECONDS
-    async with aclosing(exchange(provider, body, reader, seconds)) as pieces:
-        async for piece in pieces:
-            for event in reader.feed(piece):
-                if isinstance(event, Failure):
-                    return Finding("FAIL", _with_its_settings(event.message, provider))
-                if isinstance(event, TextDelta | ReasoningDelta | Done):
-                    return Finding("ok", f"{provider.model} answers")
-    raise AssertionError("A reader always ends in Done or Failure.")
+    async with aclosing(call.send(runtime.client_for, retries=0, idle_seconds=seconds)) as events:
+        async for event in events:
+            if isinstance(event, TextDelta | ReasoningDelta):
+                break
+        else:
+            if isinstance(ending := call.response.reply.ending, Failure):
+                return Finding("FAIL", _with_its_settings(ending.message, provider))
+    return Finding("ok", f"{provider.model} answers")
 
 
 def _with_its_settings(advice: str, provider: Provider) -> str:
@@ -88,7 +85,7 @@ def _with_its_settings(advice: str, provider: Provider) -> str:
 
 async def _list(provider: Provider) -> Finding:
     try:
-        models = await list_models(provider)
+        models = await list_models(provider, runtime.client_for)
     except NoListing as error:
         return Finding("note", f"No model list ({error}), so the picker has the configured models")
     return Finding("ok" if models else "note", f"Chat models in its list: {len(models)}")

@@ -7,19 +7,18 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from chat.models import accounts
 from chat.agent.events import Event, Failure
+from chat.calls import providers
 from chat.conf.checks import check_options
+from chat.evaluation.comparison import Comparison
+from chat.evaluation.rerun import Rerun
+from chat.evaluation.turns import turns_of
 from chat.management.comparing import JsonComparison, TextComparison
 from chat.management.dialogue import Dialogue
 from chat.management.printing import output_of, printing, say
-from chat.models import Conversation
+from chat.models import Conversation, accounts
 from chat.providers.local import LocalModelError
-from chat.calls import providers
-from chat.evaluation.comparison import Comparison
 from chat.runs.refusals import Refused
-from chat.evaluation.rerun import Rerun
-from chat.evaluation.turns import turns_of
 from chat.terminal.printer import Printer
 
 

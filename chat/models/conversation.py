@@ -15,10 +15,11 @@ from django.utils.translation import gettext as _
 
 from chat import conf
 from chat.agent.messages import ToolSchema
+from chat.agent.tree import Tree
 from chat.models.fields import ExactJSONField
-from chat.models.message import ToolCall
+from chat.models.message import Message, ToolCall, with_calls
+from chat.models.model_call import ModelCall
 from chat.models.run import Run
-from chat.models.tree import Tree
 
 TITLE_LENGTH = 60
 
@@ -45,6 +46,10 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
             ids = list(rows.select_for_update().values_list("pk", flat=True))
             runs = Run.objects.live().filter(conversation__in=ids)
             list(runs.select_for_update().values_list("pk"))
+
+    def lock_one(self, id: uuid.UUID) -> None:
+        if connection.features.has_select_for_update:
+            self.filter(pk=id).lock()
 
     def by_prefix(self, prefix: str) -> "Conversation":
         is_id = re.fullmatch(r"[0-9a-fA-F][0-9a-fA-F-]*", prefix)
@@ -143,8 +148,12 @@ class Conversation(models.Model):
     def name(self) -> str:
         return self.title or _("New conversation")
 
-    def tree(self) -> Tree:
-        return Tree(self.messages.prefetch_related("tool_calls"))
+    def tree(self) -> Tree[Message]:
+        """Every message, with its tool calls and its model calls."""
+        messages = list(Message.objects.filter(conversation_id=self.pk))
+        tool_calls = ToolCall.objects.filter(message__conversation_id=self.pk)
+        model_calls = ModelCall.objects.filter(conversation_id=self.pk)
+        return Tree(with_calls(messages, tool_calls, model_calls))
 
     def live_run(self) -> Run | None:
         return self.runs.live().first()

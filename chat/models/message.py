@@ -1,15 +1,35 @@
 """Messages and their tool calls."""
 
+from collections.abc import Iterable
+from copy import copy
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from chat.agent.events import Compacted, Passback, ToolResult, Usage
 from chat.agent.messages import AssistantMessage, Node, ToolUse
+from chat.agent.tree import Tree
 from chat.files.file import File, Label, question_with
 from chat.models.attachment import Attachment
 from chat.models.fields import ExactJSONField
 from chat.models.model_call import Cost, ModelCall, total_usage
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def create_without_calls(self, **values: Any) -> "Message":
+        return self.create(**values).changed(tool_call_list=[], model_call_list=[])
+
+    def to_show(self) -> list["Message"]:
+        """With all that a page shows of them, so that rendering takes no query."""
+        ids = [message.pk for message in self]
+        tool_calls = ToolCall.objects.filter(message__in=ids).select_related("decided_by")
+        messages = with_calls(list(self), tool_calls, ModelCall.objects.filter(message__in=ids))
+        for message in messages:
+            _ = message.can_go_on
+        return messages
 
 
 class Message(models.Model):
@@ -48,11 +68,43 @@ class Message(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now)
 
+    objects = MessageQuerySet.as_manager()
+
     class Meta:
         ordering = ["pk"]
 
     def __str__(self) -> str:
         return f"{self.role} message {self.pk}"
+
+    @cached_property
+    def tool_call_list(self) -> list["ToolCall"]:
+        """Whoever holds the calls already sets this and the next, and spares the query."""
+        return list(self.tool_calls.all())
+
+    @cached_property
+    def model_call_list(self) -> list[ModelCall]:
+        return list(self.model_calls.all())
+
+    def changed(self, **values: Any) -> "Message":
+        """A copy with these values, which is not saved yet."""
+        vars(message := copy(self)).update(values)
+        return message
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(call.state == ToolCall.State.WAITING for call in self.tool_call_list)
+
+    @property
+    def can_go_on(self) -> bool:
+        """Whether an answer ended early here. A summary asked for by hand holds none up."""
+        if not self.notice or self.role != self.Role.SUMMARY:
+            return bool(self.notice)
+        if self.state == self.State.FAILED:
+            return False  # the run goes on without the summary, if it has a question to answer
+        before = self.parent
+        return before is not None and (
+            before.role == self.Role.USER or bool(before.notice or before.tool_call_list)
+        )
 
     @property
     def usage(self) -> Usage | None:
@@ -66,12 +118,12 @@ class Message(models.Model):
     @property
     def own_calls(self) -> list[ModelCall]:
         """The call for a title is filed under an answer, but had no part in it."""
-        return [call for call in self.model_calls.all() if call.purpose != call.Purpose.TITLE]
+        return [call for call in self.model_call_list if call.purpose != call.Purpose.TITLE]
 
     @property
     def retry(self) -> ModelCall | None:
         """The failed call after which this message waits, or is being tried again."""
-        failed = [call for call in self.model_calls.all() if call.retry_in_ms]
+        failed = [call for call in self.model_call_list if call.retry_in_ms]
         return failed[-1] if failed and self.state == self.State.STREAMING else None
 
     @property
@@ -91,7 +143,7 @@ class Message(models.Model):
         return AssistantMessage(
             content=self.content,
             reasoning_content=self.reasoning_content,
-            tool_calls=tuple(call.value() for call in self.tool_calls.all()),
+            tool_calls=tuple(call.value() for call in self.tool_call_list),
             passback=tuple(Passback(item["kind"], item["data"]) for item in self.passback),
             model=self.model,
         )
@@ -141,3 +193,25 @@ class ToolCall(models.Model):
     def value(self) -> ToolUse:
         result = ToolResult(self.call_id, self.result, is_error=self.state != self.State.DONE)
         return ToolUse(self.call_id, self.name, self.arguments, result if self.has_result else None)
+
+
+def with_calls(
+    messages: list[Message], tool_calls: Iterable[ToolCall], model_calls: Iterable[ModelCall]
+) -> list[Message]:
+    """Hand each message its own. `prefetch_related` would make two querysets for each."""
+    by_id: dict[int | None, Message] = {message.pk: message for message in messages}
+    for message in messages:
+        message.tool_call_list, message.model_call_list = [], []
+    for tool_call in tool_calls if messages else ():
+        if found := by_id.get(tool_call.message_id):  # it may be newer than the messages
+            tool_call.message = found
+            found.tool_call_list.append(tool_call)
+    for model_call in model_calls if messages else ():
+        if found := by_id.get(model_call.message_id):
+            found.model_call_list.append(model_call)
+    return messages
+
+
+def call_ids(tree: Tree[Message]) -> set[str]:
+    """The tool call ids in use on any branch."""
+    return {call.call_id for each in tree.messages.values() for call in each.tool_call_list}

@@ -24,11 +24,20 @@ class ModelCall(models.Model):
         STOPPED = "stopped"
         INTERRUPTED = "interrupted"
 
-    run = models.ForeignKey("chat.Run", models.CASCADE, related_name="model_calls")
-    message = models.ForeignKey("chat.Message", models.DO_NOTHING, related_name="model_calls")
+    conversation = models.ForeignKey(
+        "chat.Conversation", models.CASCADE, related_name="model_calls"
+    )
+    run = models.ForeignKey(
+        "chat.Run", models.CASCADE, null=True, blank=True, related_name="model_calls"
+    )
+    message = models.ForeignKey(
+        "chat.Message", models.DO_NOTHING, null=True, blank=True, related_name="model_calls"
+    )
     leaf = models.ForeignKey(
         "chat.Message",
         models.DO_NOTHING,
+        null=True,
+        blank=True,
         related_name="+",
         help_text="The request was derived from the path that ends here.",
     )

@@ -44,7 +44,7 @@ class RequestPartManager(models.Manager["RequestPart"]):
     def drop_unused(self, conversation_id: UUID) -> None:
         _lock_parts(conversation_id)
         used: set[int] = set()
-        recordings = Recording.objects.filter(call__run__conversation=conversation_id)
+        recordings = Recording.objects.filter(call__conversation=conversation_id)
         for recording in recordings.defer("response"):
             used.update([recording.inputs_part, *recording.part_numbers()])
         parts = self.filter(conversation_id=conversation_id)
@@ -78,13 +78,11 @@ class RecordingManager(models.Manager["Recording"]):
     def begin(self, call: ModelCall, request: Request, body_parts: Sequence[bytes]) -> None:
         inputs = {"system": request.system, "tools": [asdict(tool) for tool in request.tools]}
         parts = [json.dumps(inputs, ensure_ascii=False).encode(), *body_parts]
-        first, *numbers = RequestPart.objects.store(call.run.conversation_id, parts)
+        first, *numbers = RequestPart.objects.store(call.conversation_id, parts)
         self.create(call=call, inputs_part=first, request_spans=_spans(numbers))
 
     def end(self, call: ModelCall, tape: bytes) -> None:
-        """Replace the call's journal with the whole response, compressed."""
-        self.filter(call=call).update(response=zlib.compress(tape))
-        JournalEntry.objects.filter(call=call).delete()
+        self.filter(pk=call.pk).update(response=zlib.compress(tape))
 
     def prune(self, before: datetime) -> int:
         """Drop the recordings of calls that began before then, and return how many there were.
@@ -93,10 +91,10 @@ class RecordingManager(models.Manager["Recording"]):
         that runs get their turn to write.
         """
         calls = ModelCall.objects.filter(started_at__lt=before).exclude(run__in=Run.objects.live())
-        owners = calls.filter(recording__isnull=False).values_list("run__conversation", flat=True)
+        owners = calls.filter(recording__isnull=False).values_list("conversation", flat=True)
         count = 0
         for conversation_id in list(owners.order_by().distinct()):
-            old = calls.filter(run__conversation=conversation_id)
+            old = calls.filter(conversation=conversation_id)
             with transaction.atomic():
                 count += self.filter(call__in=old).delete()[0]
                 JournalEntry.objects.filter(call__in=old).delete()
@@ -136,7 +134,7 @@ class Recording(models.Model):
         return b"".join(entries.values_list("data", flat=True))
 
     def _parts(self) -> models.QuerySet[RequestPart]:
-        return RequestPart.objects.filter(conversation__runs__model_calls=self.pk)
+        return RequestPart.objects.filter(conversation__model_calls=self.pk)
 
 
 class JournalEntry(models.Model):

@@ -14,8 +14,8 @@ class RunQuerySet(models.QuerySet["Run"]):
     def live(self) -> "RunQuerySet":
         return self.filter(LIVE)
 
-    def held_by(self, holder: str) -> "RunQuerySet":
-        return self.filter(state=Run.State.RUNNING, holder=holder)
+    def held_by(self, holder: str, **more: object) -> "RunQuerySet":
+        return self.filter(state=Run.State.RUNNING, holder=holder, **more)
 
     def lapsed(self) -> "RunQuerySet":
         # The database's clock is the only one that all processes share.

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
+import httpx
+
 from chat.agent.context import Options
 from chat.providers.profile import Profile
 
@@ -47,6 +49,7 @@ class Provider:
     prices: Mapping[str, Price] = field(default_factory=dict)
     # The models that the settings name, each with the fields of its profile that they change.
     models: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    client: httpx.AsyncClient | None = None  # in place of the network, for a scripted model
 
     @property
     def price(self) -> Price | None:

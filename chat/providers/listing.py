@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 
-from chat.net import client_for
+from chat.net import ClientFor
 from chat.providers.catalog import Provider
 from chat.providers.transport import NETWORK_ERRORS, request_headers
 
@@ -26,11 +26,11 @@ class NoListing(Exception):
     """The message says why, and quotes nothing that the provider sent."""
 
 
-async def list_models(provider: Provider) -> list[str]:
+async def list_models(provider: Provider, client_for: ClientFor) -> list[str]:
     """The names of its chat models, sorted."""
     try:
         async with asyncio.timeout(SECONDS):
-            body = await _get(provider)
+            body = await _get(provider, client_for)
     except TimeoutError:
         raise NoListing(f"no answer in {SECONDS} seconds") from None
     except NETWORK_ERRORS:
@@ -41,10 +41,11 @@ async def list_models(provider: Provider) -> list[str]:
     return sorted(name for name in names if name and not _NOT_FOR_CHAT.search(name))
 
 
-async def _get(provider: Provider) -> bytes:
+async def _get(provider: Provider, client_for: ClientFor) -> bytes:
     url = provider.base_url + PATHS[provider.profile.protocol]
     headers = request_headers(provider)
-    async with client_for(url).stream("GET", url, headers=headers, timeout=None) as response:
+    client = provider.client or client_for(url)
+    async with client.stream("GET", url, headers=headers, timeout=None) as response:
         if response.status_code != 200:
             raise NoListing(f"HTTP {response.status_code}")
         body = bytearray()

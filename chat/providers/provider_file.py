@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
-from chat.providers.catalog import ProviderSettingError
 from chat.files.settings_file import read_utf8
+from chat.providers.catalog import ProviderSettingError
 
 MAX_BYTES = 1024 * 1024
 NO_KEYS = "Keys do not belong in this file. Put it in .env, and name its variable in key_variable."

@@ -9,7 +9,7 @@ from contextlib import aclosing, suppress
 import httpx
 from socksio import SOCKSError
 
-from chat.net import client_for
+from chat.net import ClientFor
 from chat.providers.catalog import Provider
 from chat.providers.protocols import PROTOCOLS
 from chat.providers.reader import Reader
@@ -73,7 +73,7 @@ def request_headers(provider: Provider) -> dict[str, str]:
 
 
 async def exchange(
-    provider: Provider, body: bytes, reader: Reader, idle_timeout: float
+    provider: Provider, body: bytes, reader: Reader, idle_timeout: float, client_for: ClientFor
 ) -> AsyncGenerator[Piece, None]:
     """Yield the response's pieces, ending in `Closed`. Closing this closes the connection.
 
@@ -83,7 +83,7 @@ async def exchange(
     mask = KeyMask(provider.api_key)
     closed = Closed()
     try:
-        async with aclosing(await _send(provider, body, idle_timeout)) as response:
+        async with aclosing(await _send(provider, body, idle_timeout, client_for)) as response:
             headers = response.headers
             yield Opened(
                 response.status_code,
@@ -109,9 +109,14 @@ async def exchange(
     yield closed
 
 
-async def _send(provider: Provider, body: bytes, idle_timeout: float) -> httpx.Response:
+async def _send(
+    provider: Provider, body: bytes, idle_timeout: float, client_for: ClientFor
+) -> httpx.Response:
     url, connect = request_url(provider), min(CONNECT_SECONDS, idle_timeout)
-    client, timeout = client_for(url), httpx.Timeout(idle_timeout, connect=connect)
+    client, timeout = (
+        provider.client or client_for(url),
+        httpx.Timeout(idle_timeout, connect=connect),
+    )
     request = client.build_request(
         "POST", url, content=body, headers=request_headers(provider), timeout=timeout
     )

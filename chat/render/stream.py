@@ -22,6 +22,11 @@ class MarkdownStream:
         self._group_ids: dict[Group | None, str] = {None: id}
         self._citing: list[tuple[str, Block, str]] = []  # element id, block and its HTML as sent
 
+    @property
+    def open_length(self) -> int:
+        """The characters, besides its own, that the next `feed` may have to render."""
+        return len(self._splitter.block.parts) * 8
+
     def feed(self, text: str) -> list[Patch]:
         patches = self._append_all(self._splitter.feed(text))
         block = self._splitter.block

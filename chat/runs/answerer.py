@@ -18,11 +18,17 @@ from chat.agent.events import (
 )
 from chat.agent.messages import Node
 from chat.agent.summary import OVERHEAD_TOKENS, Excerpt, cut_excerpts, fault_of, summary_request
+from chat.agent.tree import Tree
 from chat.agent.view import View
 from chat.agent.window import Calibration, request_tokens
-from chat.runs import writes
+from chat.calls.call import Call
+from chat.calls.providers import connect, is_local
+from chat.calls.response import Response
+from chat.models import Message
+from chat.providers.catalog import Provider
 from chat.runs.recorder import Recorder
-from chat.runs.window import dropped_history, learned_window
+from chat.runs.window import calibration_of, dropped_history, learned_window
+from chat.tools.toolbox import Tools
 
 # After an overflow the window is taken to be smaller, this many times in one step.
 MAX_OVERFLOWS = 3
@@ -30,58 +36,71 @@ NOTHING_TO_COMPACT = "There is nothing to compact yet."
 
 
 class Answerer:
-    """It reads the conversation's calls, so it is made where the database may be used."""
-
-    def __init__(self, recorder: Recorder, calibration: Calibration) -> None:
+    def __init__(
+        self, recorder: Recorder, provider: Provider, tools: Tools, tree: Tree[Message]
+    ) -> None:
+        self.provider = self._configured = provider
         self._recorder = recorder
-        self._calibration = calibration
-        self._window = learned_window(recorder.row, recorder.provider)
+        self._schemas = tools.schemas
+        self._calibration = calibration_of(tree.path(recorder.reply.pk))
+        self._window = learned_window(recorder.run, provider, tree)
         self._overflows = 0
         self._summary_failed = False
+        self._opened: Call | None = None
 
     @property
     def name(self) -> str:
-        return self._recorder.provider.model_name
+        return self.provider.model_name
+
+    def open_first_call(self, history: Sequence[Node]) -> None:
+        """In the transaction that starts the run, unless a model must load or room be made."""
+        request = self._derive(history)
+        size = self._calibration.size(request_tokens(request))
+        if not is_local(self.provider) and size <= self._window.threshold:
+            self._opened = self._recorder.new_call(self.provider, request)
+            self._recorder.open_now(self._opened)
 
     async def stream(self, history: Sequence[Node]) -> AsyncGenerator[Event, None]:
         recorder, nodes = self._recorder, list(history)
-        await recorder.connect()
+        self.provider = await connect(self._configured)
         self._overflows, force = 0, False
         while True:
-            if compacted := await self._make_room(nodes, force):
-                await recorder.end_summary(compacted, is_last=False)
-                nodes.append(compacted)
-                yield compacted
-            request = self._derive(nodes)
-            async with aclosing(recorder.call(request)) as events:
+            call, self._opened = self._opened, None
+            if call is None:
+                if compacted := await self._make_room(nodes, force):
+                    await recorder.end_summary(compacted, is_last=False)
+                    nodes.append(compacted)
+                    yield compacted
+                call = recorder.new_call(self.provider, self._derive(nodes))
+            async with aclosing(recorder.send(call)) as events:
                 async for event in events:
                     yield event
-            size = self._calibration.size(request_tokens(request))
-            if not (force := self._shrink_after_overflow(size + self._window.answer)):
+            size = self._calibration.size(call.response.row.estimated_tokens)
+            if not (force := self._shrink_after_overflow(call, size + self._window.answer)):
                 break
-            await recorder.close(writes.close_for_retry, 0)
+            call.response.row.retry_in_ms = 0
+            await recorder.before_retry(call)
             self._summary_failed = False
 
-        warning = self._measure()
+        warning = self._measure(call.response)
         # Nobody hears of the ending, and no tool runs, until the reply is stored.
-        ending = await recorder.close(writes.close_call)
+        ending = await recorder.close(call)
         if warning:
             yield Notice(warning)
         yield ending
 
     async def compact(self, history: Sequence[Node]) -> AsyncGenerator[Event, None]:
         """A run that summarises now, and asks nothing."""
-        await self._recorder.connect()
+        self.provider = await connect(self._configured)
         compacted = await self._make_room(history, force=True)
         compacted = compacted or Compacted(problem=NOTHING_TO_COMPACT)
         await self._recorder.end_summary(compacted, is_last=True)
         yield Failure(compacted.problem) if compacted.problem else compacted
 
     def _derive(self, history: Sequence[Node]) -> Request:
-        recorder, run = self._recorder, self._recorder.row
-        options = self._window.limit(recorder.provider.options(run.thinking, run.effort))
-        system = run.conversation.system_prompt
-        return derive_request(history, system, recorder.tools.schemas, options)
+        run = self._recorder.run
+        options = self._window.limit(self.provider.options(run.thinking, run.effort))
+        return derive_request(history, run.conversation.system_prompt, self._schemas, options)
 
     async def _make_room(self, history: Sequence[Node], force: bool) -> Compacted | None:
         if self._summary_failed:
@@ -98,46 +117,44 @@ class Answerer:
 
     async def _summarise(self, history: Sequence[Node], before: int) -> Compacted:
         recorder, window, view = self._recorder, self._window, View.of(history)
-        options = replace(recorder.provider.options(False, ""), max_tokens=window.summary)
+        options = replace(self.provider.options(False, ""), max_tokens=window.summary)
         # Beside an excerpt there must be room for the summary so far, and for the next one.
         room = window.size * 0.9 - 2 * window.summary - OVERHEAD_TOKENS
         tokens, summary = int(room / self._calibration.scale), view.summary
         for number, transcript in enumerate(cut_excerpts(history, before, tokens)):
             request = summary_request(summary, transcript, options)
-            async with aclosing(recorder.call(request, Excerpt(before, tokens, number))) as events:
+            call = recorder.new_call(self.provider, request, Excerpt(before, tokens, number))
+            async with aclosing(recorder.send(call)) as events:
                 async for event in events:
                     if isinstance(event, Retrying | RawLine):
                         recorder.progress.publish(event)
-            assert recorder.draft is not None
-            summary = recorder.draft.reply.message().content.strip()
-            overflowed = self._shrink_after_overflow(request_tokens(request) + window.summary)
-            ending = await recorder.close(writes.close_call)
+            summary = call.response.reply.message().content.strip()
+            overflowed = self._shrink_after_overflow(call, request_tokens(request) + window.summary)
+            ending = await recorder.close(call)
             if overflowed:
                 return await self._summarise(history, before)
             if fault := fault_of(summary, ending):
                 return Compacted(problem=f"The conversation was not compacted. {fault}")
         return Compacted(summary, before, view.clipped)
 
-    def _shrink_after_overflow(self, needed: int) -> bool:
+    def _shrink_after_overflow(self, call: Call, needed: int) -> bool:
         """Whether the call that just ended is worth another try, with less in it."""
-        draft = self._recorder.draft
-        assert draft is not None
-        ending = draft.reply.ending
+        ending = call.response.reply.ending
         if not (isinstance(ending, Failure) and ending.kind is FailureKind.OVERFLOW):
             return False
-        if draft.first_token_ms is not None or self._overflows == MAX_OVERFLOWS:
+        if call.response.first_token_ms is not None or self._overflows == MAX_OVERFLOWS:
             return False
         self._overflows += 1
         self._window = self._window.after_overflow(needed, ending.message)
         return True
 
-    def _measure(self) -> str:
+    def _measure(self, response: Response) -> str:
         """Take the provider's count for the call that just ended. Returns a warning, if any."""
-        draft = self._recorder.draft
-        assert draft is not None
-        ending = draft.reply.ending
+        ending = response.reply.ending
         if isinstance(ending, Done) and ending.usage and ending.usage.input:
-            calibration = Calibration(ending.usage.input, draft.call.estimated_tokens, is_current=True)
-            draft.call.warning = dropped_history(self._recorder.provider, self._calibration, calibration)
+            calibration = Calibration(
+                ending.usage.input, response.row.estimated_tokens, is_current=True
+            )
+            response.row.warning = dropped_history(self.provider, self._calibration, calibration)
             self._calibration = calibration
-        return draft.call.warning
+        return response.row.warning

@@ -1,6 +1,6 @@
 """Decides the calls that wait. The last decision takes the run up again, in this process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,19 +10,16 @@ from django.db.models.functions import Now
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolSchema
 from chat.agent.text import repair_text
+from chat.calls.providers import choose
 from chat.models import Conversation, Message, Recording, Run, ToolCall
 from chat.models.run import LEASE
-from chat.runs.answerer import Answerer
 from chat.runs.live import LiveRun, Plan
-from chat.runs.tools.offer import tools_for
-from chat.calls.providers import choose
-from chat.runs.recorder import Recorder
+from chat.runs.progress import Stored
 from chat.runs.refusals import Refused, TooLong
-from chat.runs.window import calibration_of
-from chat.runs.start import admit, launch, lock
-from chat.runs.tools.runner import ToolRunner
+from chat.runs.start import Switches, admit, launch, lock, plan_run
 from chat.runs.tools.available import available_tools
 from chat.runs.waiting import store_decision, waiting_calls
+from chat.runtime import Worker
 
 MAX_REASON_LENGTH = 10_000
 ALLOWING = (ToolCall.Decision.ALLOWED, ToolCall.Decision.ALWAYS)
@@ -52,9 +49,13 @@ async def decide(conversation: Conversation, verdict: Verdict, raw: bool = False
 
 
 @transaction.atomic
-def _decide(conversation: Conversation, verdict: Verdict, raw: bool, holder: str) -> Plan | None:
+def _decide(
+    conversation: Conversation, verdict: Verdict, raw: bool, worker: Worker, holder: str
+) -> Plan | None:
     locked = lock(conversation)
-    calls = ToolCall.objects.filter(message__conversation=locked, call_id=repair_text(verdict.call_id))
+    calls = ToolCall.objects.filter(
+        message__conversation=locked, call_id=repair_text(verdict.call_id)
+    )
     if (call := calls.first()) is None:
         raise NoSuchCall("This conversation has no tool call with that id.")
     if call.state != ToolCall.State.WAITING:
@@ -63,7 +64,7 @@ def _decide(conversation: Conversation, verdict: Verdict, raw: bool, holder: str
     store_decision(calls, verdict.decision, verdict.user, repair_text(verdict.reason).strip())
     if verdict.decision == ToolCall.Decision.ALWAYS and (schema := _schema_of(call)):
         locked.allow_always(schema)
-    return None if waiting_calls(locked).exists() else _take_up(locked, raw, holder)
+    return None if waiting_calls(locked).exists() else _take_up(locked, raw, worker, holder)
 
 
 def _schema_of(call: ToolCall) -> ToolSchema | None:
@@ -81,22 +82,20 @@ def _check_repeat(call: ToolCall, verdict: Verdict) -> None:
         raise AlreadyDecided(f"That call was {'denied' if was_denied else 'allowed'} already.")
 
 
-def _take_up(conversation: Conversation, raw: bool, holder: str) -> Plan:
+def _take_up(conversation: Conversation, raw: bool, worker: Worker, holder: str) -> Plan:
     waiting = conversation.runs.filter(state=Run.State.WAITING)
     run = waiting.get()
     waiting.update(state=Run.State.RUNNING, holder=holder, lease_expires_at=Now() + LEASE)
     admit(conversation)
     run.state, run.holder = Run.State.RUNNING, holder
+    run.conversation = conversation
+    stored = Stored.load(run.pk)
     path = (tree := conversation.tree()).path(conversation.leaf_id)
-    provider, calls = choose(run.model), path[-1].tool_calls.all()
-    tools = tools_for(conversation, provider)
-    recorder = Recorder(run, path[-1], provider, tools, tree.call_ids(), raw)
-    return Plan(
-        recorder,
-        Answerer(recorder, calibration_of(path)),
-        ToolRunner(recorder, {call.call_id for call in calls if call.decision in ALLOWING}),
-        [message.value() for message in path],
-        steps_taken=run.replies.filter(role=Message.Role.ASSISTANT).count(),
+    calls = path[-1].tool_call_list
+    allowed = {call.call_id for call in calls if call.decision in ALLOWING}
+    return replace(
+        plan_run(worker, run, choose(run.model), tree, stored, path, Switches(raw=raw), allowed),
+        steps_taken=sum(reply.role == Message.Role.ASSISTANT for reply in stored.replies),
         denials=[
             ToolResult(call.call_id, call.result, is_error=True)
             for call in calls

@@ -1,38 +1,54 @@
-"""Stopping runs, and what has to wait for one: deleting, changing branch and shutting down."""
+"""Watching and stopping runs, recovering dead ones, and what has to wait for one."""
 
 import asyncio
 import logging
+from contextlib import AbstractContextManager, nullcontext
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from chat.models import Conversation, Run
-from chat.runtime.database import in_database
-from chat.runs.live import DATABASE_ERRORS
+from chat.runs.held import held_runs
+from chat.runs.live import LiveRun
+from chat.runs.progress import Progress
 from chat.runs.refusals import Busy, Refused
-from chat.runs.settle import INTERRUPTED, STOPPED, recover
+from chat.runs.remote import RemoteRuns
+from chat.runs.settle import STOPPED, recover
 from chat.runs.start import lock
-from chat.runs.held import ticker
 from chat.runs.waiting import end_wait
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 
 logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 2
 
 
+def watch(run_id: int, live: LiveRun | None) -> AbstractContextManager[Progress]:
+    """The progress of a run: from memory if it is `live` here, and otherwise from the database."""
+    return nullcontext(live.progress) if live else runtime.worker().part(RemoteRuns).watch(run_id)
+
+
 async def stop(conversation: Conversation) -> None:
-    """Stop the conversation's run, whichever process holds it, and wait until it has ended."""
-    held = [live for live in ticker().held.values() if live.run.conversation_id == conversation.pk]
+    """Stop the conversation's run, whichever process holds it, and wait until it has ended.
+
+    If the database cannot be told, it returns at the first failure, and the run goes on trying.
+    """
+    held = held_runs().of(conversation.pk)
     for live in held:
         live.end_early(STOPPED)
     for live in held:
-        await live.wait()
+        await _until_ended(live.progress)
     if held and all(live.run.state != Run.State.WAITING for live in held):
         return
-    if run_id := await in_database(_request_stop, conversation):
-        with ticker().watch(run_id) as progress:
-            while not progress.ended:
-                await progress.changed_since(progress.version)
+    if run_id := await runtime.write(_request_stop, conversation):
+        with watch(run_id, held_runs().runs.get(run_id)) as progress:
+            await _until_ended(progress)
+
+
+async def _until_ended(progress: Progress) -> None:
+    while not (progress.ended or progress.trouble):
+        await progress.changed_since(progress.version)
 
 
 @transaction.atomic
@@ -48,9 +64,9 @@ def _request_stop(conversation: Conversation) -> int | None:
 
 async def delete(conversation: Conversation) -> None:
     """A run that another process holds ends there at its next tick, as its rows are gone."""
-    if any(live.run.conversation_id == conversation.pk for live in ticker().held.values()):
+    if held_runs().of(conversation.pk):
         await stop(conversation)
-    await in_database(_delete, conversation)
+    await runtime.write(_delete, conversation)
 
 
 @transaction.atomic
@@ -69,7 +85,7 @@ def show_branch(conversation: Conversation, message_id: int) -> None:
         raise Busy
     if message_id not in tree.messages:
         raise Refused("That message is not in this conversation.")
-    locked.leaf = tree.newest_leaf(tree.messages[message_id])
+    locked.leaf_id = tree.newest_leaf(message_id)
     locked.save(update_fields=["leaf"])
 
 
@@ -77,10 +93,10 @@ async def sweep() -> None:
     """Recover the runs of processes that died, for as long as this server lives."""
     while True:
         try:
-            lapsed = Run.objects.lapsed().exclude(pk__in=list(ticker().held))
+            lapsed = Run.objects.lapsed().exclude(pk__in=list(held_runs().runs))
             # Each is a job of its own, so that urgent writes need not wait for all of them.
-            runs = (Run.objects.filter(pk=id) for id in await in_database(_ids, lapsed))
-            await asyncio.gather(*(in_database(recover, run) for run in runs))
+            runs = (Run.objects.filter(pk=id) for id in await runtime.read(_ids, lapsed))
+            await asyncio.gather(*(runtime.write(recover, run) for run in runs))
         except DATABASE_ERRORS as error:
             logger.warning("Cannot look for runs to recover: %s", error)
         except Exception:
@@ -90,20 +106,3 @@ async def sweep() -> None:
 
 def _ids(runs: QuerySet[Run]) -> list[int]:
     return list(runs.values_list("pk", flat=True))
-
-
-async def drain(grace_seconds: float) -> None:
-    """Start no more runs, let the live ones finish for a while, and save the rest in full."""
-    ticker().closing = True
-    if ticker().starting:
-        await asyncio.wait(ticker().starting)
-    if tasks := [live.task for live in ticker().held.values()]:
-        await asyncio.wait(tasks, timeout=grace_seconds)
-    while held := list(ticker().held.values()):
-        for live in held:
-            live.end_early(INTERRUPTED)
-        await asyncio.wait([live.task for live in held])
-
-
-def live_count() -> int:
-    return len(ticker().held)

@@ -1,124 +1,73 @@
-"""The one background task of a process, alive only while it holds or watches a run.
+"""The runs that one worker drives.
 
-Each tick journals all live runs in one transaction, renews their leases and looks for a Stop.
-Then it reads what is new in the watched runs of other processes. A watcher and a holder ring for
-each other's next tick, so with Redis they keep a faster pace for as long as there is news.
+Each tick journals all of them in one transaction, renews their leases and looks for a Stop.
 """
 
 import asyncio
-import logging
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.db import transaction
 
 from chat.models import JournalEntry, Run
 from chat.models.run import LEASE
-from chat.runtime.wakeups import Bell
-from chat.runtime.database import in_database, in_database_first, spawn
-from chat.runs.live import DATABASE_ERRORS, LiveRun, storage_failure
-from chat.runs.remote import Mirror, fetch_news
-from chat.runs.progress import Progress
+from chat.runs.live import LiveRun, storage_failure
 from chat.runs.settle import INTERRUPTED, STOPPED
+from chat.runtime import Worker, runtime
+from chat.runtime.database import DATABASE_ERRORS
+from chat.runtime.ticker import Ticker
+from chat.runtime.wakeups import WakeUps
 
-logger = logging.getLogger(__name__)
-
-TICK_SECONDS = 0.25
-SOONEST = 0.4  # of a tick, is the least time from one to the next
 RENEW_SECONDS = LEASE.total_seconds() / 4
+WATCHER_SECONDS = 5
 
 
-class Ticker:
-    def __init__(self) -> None:
-        self.holder = uuid4().hex
-        self.held: dict[int, LiveRun] = {}
-        self.starting: set[asyncio.Task[Any]] = set()  # these may yet add to `held`
-        self.closing = False
-        self.asks_for_titles = True
-        self._mirrors: dict[int, Mirror] = {}
-        self._task: asyncio.Task[None] | None = None
+class HeldRuns:
+    def __init__(self, worker: Worker) -> None:
+        self.holder = uuid4().hex  # its name on a lease
+        self.runs: dict[int, LiveRun] = {}
+        self.starting: set[asyncio.Task[Any]] = set()  # these may yet add to `runs`
+        self._worker = worker
+        self._unwatched: dict[int, tuple[LiveRun, asyncio.TimerHandle]] = {}
         self._renewed_at = 0.0
-        self._rung = asyncio.Event()
-        self._bell = Bell(self._heard)
-
-    def forgo_titles(self) -> None:
-        """For an event loop that halts as soon as a run has ended."""
-        self.asks_for_titles = False
+        self._ticker = Ticker(worker, self.runs, self.tick)
+        worker.on_time_up.append(self._interrupt)
 
     def hold(self, live: LiveRun) -> None:
-        if not self.held:
+        if not self.runs:
             self._renewed_at = time.monotonic()  # its lease is new
-        self.held[live.run.pk] = live
+        self.runs[live.run.pk] = live
+        self._forget(live.run.pk)
         live.task.add_done_callback(lambda _: self._release(live))
-        self._wake()
+        self._ticker.start()
 
-    def _release(self, live: LiveRun) -> None:
-        if self.held.get(live.run.pk) is live:  # an approval may have taken it up again
-            del self.held[live.run.pk]
-            self._bell.ring([live.run.pk])
+    def of(self, conversation_id: UUID) -> list[LiveRun]:
+        return [live for live in self.runs.values() if live.run.conversation_id == conversation_id]
 
-    def _heard(self, run_ids: Collection[int]) -> None:
-        if any(id in self.held or id in self._mirrors for id in run_ids):
-            self._rung.set()
+    def expect_watcher(self, live: LiveRun) -> None:
+        """A short run ends before its page connects. Keep it a moment, to spare reading it back."""
+        timer = asyncio.get_running_loop().call_later(WATCHER_SECONDS, self._forget, live.run.pk)
+        self._unwatched[live.run.pk] = live, timer
 
-    @contextmanager
-    def watch(self, run_id: int) -> Iterator[Progress]:
-        """The progress of a run, whichever process holds it."""
-        if live := self.held.get(run_id):
-            yield live.progress
-            return
-        mirror = self._mirrors.setdefault(run_id, Mirror())
-        mirror.watchers += 1
-        self._rung.set()
-        self._wake()
-        try:
-            yield mirror.progress
-        finally:
-            mirror.watchers -= 1
-            if not mirror.watchers:
-                del self._mirrors[run_id]
+    def to_watch(self, run_id: int | None) -> LiveRun | None:
+        kept = self._forget(run_id) if run_id else None
+        # A run that waits for approval may go on in another process.
+        is_final = kept and kept.run.state not in (Run.State.RUNNING, Run.State.WAITING)
+        return self.runs.get(run_id or 0) or (kept if is_final else None)
 
-    def _wake(self) -> None:
-        if self._task is None:
-            self._task = spawn(self._tick_while_needed())
-
-    async def _tick_while_needed(self) -> None:
-        try:
-            while self.held or self._mirrors:
-                began = time.monotonic()
-                self._rung.clear()
-                try:
-                    await self._serve_held()
-                    await self._serve_mirrors()
-                except Exception:
-                    logger.exception("A tick failed.")
-                await self._rest(time.monotonic() - began)
-        finally:
-            self._task = None
-
-    async def _rest(self, worked: float) -> None:
-        least = max(TICK_SECONDS * SOONEST - worked, TICK_SECONDS / 5)
-        await asyncio.sleep(least)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(TICK_SECONDS - worked - least):
-                await self._rung.wait()
-
-    async def _serve_held(self) -> None:
-        if not (held := dict(self.held)):
-            return
-        drafts = {id: live.recorder.draft for id, live in held.items() if live.recorder.draft}
+    async def tick(self) -> None:
+        held = dict(self.runs)
+        responses = {id: each for id, live in held.items() if (each := live.recorder.response)}
         entries = {
-            id: JournalEntry(call_id=draft.call.pk, data=bytes(draft.tape[draft.journalled :]))
-            for id, draft in drafts.items()
-            if len(draft.tape) > draft.journalled
+            id: JournalEntry(call_id=response.row.pk, data=data)
+            for id, response in responses.items()
+            if (data := response.to_journal())
         }
         now = time.monotonic()
         renew = now - self._renewed_at > RENEW_SECONDS
         try:
-            stops = await in_database_first(self._write_and_poll, list(held), entries, renew)
+            stops = await self._worker.database.write_first(self._write, list(held), entries, renew)
         except DATABASE_ERRORS as error:
             # The tapes are in memory, so the runs can sit out a lock for as long as a lease lasts.
             if time.monotonic() - self._renewed_at > LEASE.total_seconds():
@@ -128,19 +77,19 @@ class Ticker:
         if renew:
             self._renewed_at = now
         for id, entry in entries.items():
-            drafts[id].journalled += len(entry.data)
-        self._bell.ring(entries)
+            responses[id].journalled += len(entry.data)
+        self._worker.part(WakeUps).send(entries)
         for id, live in held.items():
-            if id not in stops:
+            if id not in stops and live.run.is_running:
                 live.end_early(INTERRUPTED)
-            elif stops[id]:
+            elif stops.get(id):
                 live.end_early(STOPPED)
 
-    def _write_and_poll(
+    def _write(
         self, ids: list[int], entries: dict[int, JournalEntry], renew: bool
     ) -> dict[int, bool]:
         """For each run that this process still holds, whether someone asked it to stop."""
-        mine = Run.objects.held_by(self.holder).filter(pk__in=ids)
+        mine = Run.objects.held_by(self.holder, pk__in=ids)
         if not entries and not renew:
             return dict(mine.values_list("pk", "stop_requested"))
         with transaction.atomic():
@@ -151,25 +100,24 @@ class Ticker:
                 mine.renew()
         return stops
 
-    async def _serve_mirrors(self) -> None:
-        if not (mirrors := dict(self._mirrors)):
-            return
-        places = {id: mirror.place for id, mirror in mirrors.items()}
-        with suppress(*DATABASE_ERRORS):
-            for id, news in (await in_database(fetch_news, places)).items():
-                mirrors[id].show(news)
-        self._bell.ring(mirrors)
+    def _release(self, live: LiveRun) -> None:
+        if self.runs.get(live.run.pk) is live:  # an approval may have taken it up again
+            del self.runs[live.run.pk]
+            self._worker.part(WakeUps).send([live.run.pk])
+
+    def _forget(self, run_id: int) -> LiveRun | None:
+        if not (kept := self._unwatched.pop(run_id, None)):
+            return None
+        kept[1].cancel()
+        return kept[0]
+
+    async def _interrupt(self) -> None:
+        if self.starting:
+            await asyncio.wait(self.starting)
+        for live in self.runs.values():
+            live.end_early(INTERRUPTED)
 
 
-# Weak keys would free nothing, as a ticker refers to its loop.
-_tickers: dict[asyncio.AbstractEventLoop, Ticker] = {}
-
-
-def ticker() -> Ticker:
-    loop = asyncio.get_running_loop()
-    if loop not in _tickers:
-        for other in _tickers.copy():
-            if other.is_closed():
-                _tickers.pop(other, None)
-        _tickers[loop] = Ticker()
-    return _tickers[loop]
+def held_runs() -> HeldRuns:
+    """Those of the running event loop."""
+    return runtime.worker().part(HeldRuns)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 from django.db import DatabaseError, InterfaceError
@@ -11,19 +11,21 @@ from django.db import DatabaseError, InterfaceError
 from chat.agent.events import Failure, Retrying, Stopped, ToolResult, Waiting
 from chat.agent.loop import run_agent
 from chat.agent.messages import Node
-from chat.models import Run
+from chat.agent.tree import Tree
+from chat.models import Message, Run
+from chat.providers.catalog import Provider
 from chat.providers.local import LocalModelError
 from chat.runs import telemetry, writes
 from chat.runs.answerer import Answerer
-from chat.runtime.database import in_database, spawn
+from chat.runs.progress import Stored
 from chat.runs.recorder import Recorder
 from chat.runs.settle import INTERRUPTED, STOPPED, Ending, settle
 from chat.runs.tools.runner import ToolRunner
 from chat.runs.waiting import pause
+from chat.runtime.database import DATABASE_ERRORS, first_line
 
 logger = logging.getLogger(__name__)
 
-DATABASE_ERRORS = (DatabaseError, InterfaceError)
 SETTLE_ATTEMPTS = 20
 SETTLE_PAUSE_SECONDS = 1.0
 
@@ -35,6 +37,7 @@ class Plan:
     recorder: Recorder
     model: Answerer
     runner: ToolRunner
+    tree: Tree[Message]
     history: Sequence[Node]
     only_compacts: bool = False
     steps_taken: int = 0
@@ -44,14 +47,22 @@ class Plan:
 class LiveRun:
     def __init__(self, plan: Plan) -> None:
         self.recorder = plan.recorder
-        self.run = plan.recorder.row
+        self.run = plan.recorder.run
         self.progress = plan.recorder.progress
-        self._runner = plan.runner
+        self.tree = plan.tree  # the conversation as the run began
+        self._model, self._runner, self._worker = plan.model, plan.runner, plan.recorder.worker
         self._waiting: Waiting | None = None
         self._early: Ending | None = None
         self._span = telemetry.begin_run(self.run)
-        self._loop = spawn(self._drive(plan))
-        self.task = spawn(self._finish())
+        self._loop = self._worker.spawn(self._drive(plan))
+        self.task = self._worker.spawn(self._finish(), must_finish=True)
+
+    @property
+    def provider(self) -> Provider:
+        return self._model.provider
+
+    def tree_now(self) -> Tree[Message]:
+        return Tree([*self.tree.messages.values(), *self.progress.stored.replies])
 
     def end_early(self, ending: Ending) -> None:
         """Close the provider's connection and cancel the tools. The first reason given stays."""
@@ -83,7 +94,8 @@ class LiveRun:
         try:
             await asyncio.wait([self._loop])
             early = self._why_it_ended()
-            if await self._settle(early):
+            has_ended_itself = early is None and not self.run.is_running
+            if not has_ended_itself and await self._settle(early):
                 self._catch_up()
             self._announce(early)
         finally:
@@ -115,8 +127,10 @@ class LiveRun:
         """Whether it was stored. If the database stays away, recovery settles the run later."""
         for _ in range(SETTLE_ATTEMPTS):
             try:
-                await in_database(self._store_ending, early)
+                stored = await self._worker.database.write(self._store_ending, early)
             except writes.LeaseLost:
+                with suppress(*DATABASE_ERRORS):
+                    self.progress.show(await self._worker.database.write(Stored.load, self.run.pk))
                 return False
             except DATABASE_ERRORS as error:
                 logger.warning("Run %s cannot be stored: %s", self.run.pk, first_line(error))
@@ -125,17 +139,19 @@ class LiveRun:
                 await asyncio.sleep(SETTLE_PAUSE_SECONDS)
             else:
                 self.progress.trouble = ""
+                self.progress.show(stored)
                 return True
         return False
 
-    def _store_ending(self, early: Ending | None) -> None:
-        recorder = self.recorder
-        cancellable = [tool.name for tool in recorder.tools if tool.is_async]
-        with writes.holding(self.run):
-            for timed_result in list(self._runner.unsaved_results):
-                writes.store_result(recorder.reply, *timed_result)
-            if not (self._waiting and not self._early and pause(self.run, self._waiting.ids)):
-                settle(self.run, early, recorder.draft, cancellable)
+    def _store_ending(self, early: Ending | None) -> Stored:
+        cancellable = [tool.name for tool in self._runner.tools if tool.is_async]
+        if self.run.is_running:  # its last answer may have been stored just as it was stopped
+            with writes.holding(self.run):
+                for unsaved in list(self._runner.unsaved_results):
+                    writes.store_result(*unsaved)
+                if not (self._waiting and not self._early and pause(self.run, self._waiting.ids)):
+                    settle(self.run, early, self.recorder.response, cancellable)
+        return Stored.load(self.run.pk)
 
     def _catch_up(self) -> None:
         """Publish what was stored just as the run ended, too late for the loop to report it."""
@@ -143,11 +159,12 @@ class LiveRun:
         for result in self._runner.results:
             if result.id not in reported:
                 self.progress.publish(result)
-        if (draft := self.recorder.draft) and draft.reply.ending and not draft.call.excerpt:
-            if draft.call.retry_in_ms:
-                self.progress.publish(Retrying(draft.call.error, draft.call.retry_in_ms / 1000))
-            elif draft.call.retry_in_ms is None:
-                self.progress.publish(draft.reply.ending)
+        response = self.recorder.response
+        if response and (ending := response.reply.ending) and not response.row.excerpt:
+            if response.row.retry_in_ms:
+                self.progress.publish(Retrying(response.row.error, response.row.retry_in_ms / 1000))
+            elif response.row.retry_in_ms is None:
+                self.progress.publish(ending)
 
     def _announce(self, early: Ending | None) -> None:
         """Tell those who follow the events about an ending that the loop did not report."""
@@ -160,11 +177,6 @@ class LiveRun:
             self.progress.publish(Stopped())
         elif early:
             self.progress.publish(Failure(early.notice))
-
-
-def first_line(error: Exception) -> str:
-    """For the log. PostgreSQL goes on to quote the row."""
-    return str(error).partition("\n")[0]
 
 
 def storage_failure(error: Exception) -> Ending:

@@ -4,45 +4,80 @@ Each watcher keeps its own place, so one that reads slowly holds up nobody and q
 """
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from chat.agent.events import Event
+from chat.calls.response import Response
+from chat.models import Message, Run
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A run's rows as of its last write. Showing them takes no query, and they never change."""
+
+    replies: Sequence[Message] = ()  # none if the conversation has been deleted
+    sibling_ids: Sequence[int] = ()  # the alternatives to the first of them
+    is_running: bool = True
+
+    @classmethod
+    def load(cls, run_id: int) -> "Stored":
+        # The state first: once it says "ended", the messages read after it are final.
+        is_running = Run.objects.filter(pk=run_id, state=Run.State.RUNNING).exists()
+        if not (replies := Message.objects.filter(run_id=run_id).to_show()):
+            return cls()
+        siblings = Message.objects.filter(parent_id=replies[0].parent_id)
+        is_running = is_running and not replies[-1].is_waiting
+        return cls(replies, list(siblings.values_list("pk", flat=True)), is_running)
+
+    def after(self, changed: Sequence[Message], is_running: bool) -> "Stored":
+        by_id = {message.pk: message for message in (*self.replies, *changed)}
+        return Stored(list(by_id.values()), self.sibling_ids, is_running)
+
+
+NOT_LOADED = Stored()
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, stored: Stored = NOT_LOADED) -> None:
+        self.stored = stored
         self.events: list[Event] = []
-        self.revision = 0  # rises when the run's rows have changed
         self.version = 0  # rises with any change
         self.trouble = ""  # set while the database cannot be told how the run ended
-        self.reasoning_ms = 0  # of the reply in flight
         self.ended = False
-        self._draft: tuple[int, int] | None = None
+        self._reply: tuple[int, int] | None = None  # the streaming message, and its first event
+        self._response: Response | None = None
         self._changed = asyncio.Event()
+
+    @property
+    def reasoning_ms(self) -> int:
+        """Of the reply in flight."""
+        return self._response.reasoning_ms if self._response else 0
 
     def publish(self, event: Event) -> None:
         self.events.append(event)
         self.notify()
 
-    def begin_draft(self, message_id: int) -> None:
-        """The events from here on make up this message."""
-        if not (self._draft and self._draft[0] == message_id):
-            self._draft = message_id, len(self.events)
-
-    def draft_events(self, message_id: int, skip: int) -> list[Event]:
-        """The events of a message that is streaming, after the first `skip`."""
-        if self._draft and self._draft[0] == message_id:
-            return self.events[self._draft[1] + skip :]
-        return []
-
-    def rows_changed(self) -> None:
-        self.revision += 1
+    def show(self, stored: Stored) -> None:
+        self.stored = stored
         self.notify()
+
+    def begin_reply(self, message_id: int, response: Response) -> None:
+        """The events from here on make up this message."""
+        self._response = response
+        if not (self._reply and self._reply[0] == message_id):
+            self._reply = message_id, len(self.events)
+
+    def reply_events(self, message_id: int, skip: int) -> list[Event]:
+        """The events of a message that is streaming, after the first `skip`."""
+        if self._reply and self._reply[0] == message_id:
+            return self.events[self._reply[1] + skip :]
+        return []
 
     def end(self) -> None:
         self.ended = True
-        self.rows_changed()
+        self.notify()
 
     def notify(self) -> None:
         self.version += 1

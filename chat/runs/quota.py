@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from decimal import Decimal
 from typing import Any
 
 from django.db.models import F, Func, Subquery
@@ -41,7 +40,7 @@ class Excess:
 def count_run(user_id: Any) -> Excess | None:
     """Count a run that this transaction has set running. On an excess, roll it back.
 
-    Call this after locking the run and its conversation, as `charge` is, or the two can deadlock.
+    Call this after locking the run and its conversation, as a charge is, or the two can deadlock.
     """
     Quota.objects.count_run(user_id)
     # A statement of its own, to see the runs of those who held the lock before.
@@ -63,11 +62,6 @@ def count_run(user_id: Any) -> Excess | None:
 def overspent(user_id: Any) -> Excess | None:
     quota = Quota.objects.filter(pk=user_id).first()
     return _overspent(quota) if quota else None
-
-
-def charge(run: Run, dollars: Decimal | None) -> None:
-    if dollars and limits.daily_dollars():
-        Quota.objects.charge(run.conversation.owner_id, dollars)
 
 
 def _overspent(quota: Quota) -> Excess | None:

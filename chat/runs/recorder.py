@@ -1,130 +1,99 @@
-"""Makes a live run's model calls, and writes down all that is sent and all that comes back."""
+"""Stores each step of a live run, and passes the rows as they now are to those who watch."""
 
-import asyncio
-import time
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
-from itertools import count
-from typing import Concatenate, ParamSpec, TypeVar
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import asdict
+from typing import Concatenate, ParamSpec
 
-from chat import conf
 from chat.agent.context import Request
-from chat.agent.events import Compacted, Done, Event, Failure, FailureKind, Retrying
+from chat.agent.events import Compacted, Done, Event, Failure
 from chat.agent.raw import RawLines
 from chat.agent.summary import Excerpt
-from chat.models import Message, ModelCall, Run
-from chat.providers.catalog import Provider
-from chat.providers.protocols import body_parts
-from chat.providers.retries import pause_before
-from chat.providers.transport import exchange
-from chat.runs import telemetry, writes
-from chat.runtime.database import in_database
+from chat.agent.window import request_tokens
+from chat.calls.call import Call
 from chat.calls.response import Response
-from chat.runs.progress import Progress
-from chat.calls.providers import connect
-from chat.tools.toolbox import Tools
+from chat.models import Message, ModelCall, Run, ToolCall
+from chat.providers.catalog import Provider
+from chat.runs import writes
+from chat.runs.progress import Progress, Stored
+from chat.runtime import Worker
 
 P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Recorder:
     def __init__(
-        self,
-        run: Run,
-        reply: Message,
-        provider: Provider,
-        tools: Tools,
-        taken_ids: set[str],
-        raw: bool,
+        self, worker: Worker, run: Run, stored: Stored, taken_ids: set[str], raw: bool
     ) -> None:
-        self.progress = Progress()
-        self.row = run
-        self.reply = reply  # the run's newest message
-        self.tools = tools
-        # What is only in memory so far. If a write fails, the run's ending stores it.
-        self.draft: Response | None = None
-        self.provider = self._configured = provider
+        self.worker, self.run = worker, run
+        self.progress = Progress(stored)
+        # The call in flight, which is only in memory. If a write fails, the run's ending stores it.
+        self.response: Response | None = None
         self._taken_ids = taken_ids
         self._raw = RawLines() if raw else None
 
-    async def connect(self) -> None:
-        self.provider = await connect(self._configured)
+    @property
+    def reply(self) -> Message:
+        """The run's newest message."""
+        return self.progress.stored.replies[-1]
 
-    async def call(
-        self, request: Request, excerpt: Excerpt | None = None
-    ) -> AsyncGenerator[Event, None]:
-        """Yield a call's events, but for its ending. That waits in `draft`, for `close`."""
-        provider = self.provider
-        parts = body_parts(provider.profile, request)
-        for attempt in count(1):
-            call = await self.write(writes.open_call, self.reply, provider, request, parts, excerpt)
-            self.reply = call.message
-            self.draft = draft = Response(call, self._taken_ids)
-            draft.price = provider.price
-            self.progress.begin_draft(self.reply.pk)
-            with telemetry.model_call(draft):
-                async with aclosing(self._read(provider, b"".join(parts), draft)) as events:
-                    async for event in events:
-                        yield event
-            if (seconds := _pause_after(draft, attempt)) is None:
-                return
-            await self.close(writes.close_for_retry, seconds)
-            yield Retrying(call.error, seconds)
-            await asyncio.sleep(seconds)
+    def new_call(
+        self, provider: Provider, request: Request, excerpt: Excerpt | None = None
+    ) -> Call:
+        return Call(
+            provider,
+            request,
+            self._taken_ids,
+            conversation=self.run.conversation,
+            run=self.run,
+            purpose=ModelCall.Purpose.SUMMARY if excerpt else ModelCall.Purpose.ANSWER,
+            excerpt=excerpt and asdict(excerpt),
+            estimated_tokens=request_tokens(request),
+        )
 
-    async def close(
+    def open_now(self, call: Call) -> None:
+        """Store the request in the caller's transaction, which saves one before it leaves."""
+        self._show([writes.add_call(self.run, self.reply, call)])
+        self._begin(call)
+
+    def send(self, call: Call) -> AsyncGenerator[Event, None]:
+        return call.send(self.worker.clients.client_for, self, raw=self._raw)
+
+    async def before_try(self, call: Call) -> None:
+        if self.response is not call.response:
+            await self._write(writes.open_call, self.reply, call)
+            self._begin(call)
+
+    async def before_retry(self, call: Call) -> None:
+        await self._write(writes.close_for_retry, self.reply, call.response)
+        self.response = None
+
+    async def close(self, call: Call) -> Done | Failure:
+        """Store the call that has ended, and return how it did."""
+        await self._write(writes.close_call, self.reply, call.response)
+        self.response = None
+        self._taken_ids.update(each.call_id for each in self.reply.tool_call_list)
+        assert call.response.reply.ending is not None
+        return call.response.reply.ending
+
+    async def end_summary(self, compacted: Compacted, is_last: bool) -> None:
+        await self._write(writes.end_summary, self.reply, compacted, is_last)
+
+    def show_tool_call(self, changed: ToolCall) -> None:
+        calls = [changed if each == changed else each for each in self.reply.tool_call_list]
+        self._show([self.reply.changed(tool_call_list=calls)])
+
+    def _begin(self, call: Call) -> None:
+        self.response = call.response
+        self.progress.begin_reply(self.reply.pk, call.response)
+
+    async def _write(
         self,
-        write: Callable[Concatenate[Run, Response, P], None],
+        write: Callable[Concatenate[Run, P], Sequence[Message]],
         /,
         *args: P.args,
         **kwargs: P.kwargs,
-    ) -> Done | Failure:
-        """Store the call that has ended, and return how it did."""
-        draft = self.draft
-        assert draft is not None
-        assert draft.reply.ending is not None
-        await self.write(write, draft, *args, **kwargs)
-        self.draft = None
-        if draft.call.purpose == ModelCall.Purpose.ANSWER:
-            self._taken_ids.update(call.id for call in draft.reply.message().tool_calls)
-        return draft.reply.ending
+    ) -> None:
+        self._show(await self.worker.database.write(write, self.run, *args, **kwargs))
 
-    async def end_summary(self, compacted: Compacted, is_last: bool) -> None:
-        self.reply = await self.write(writes.end_summary, self.reply, compacted, is_last)
-
-    async def _read(
-        self, provider: Provider, body: bytes, draft: Response
-    ) -> AsyncGenerator[Event, None]:
-        """Send the request, and yield all the events of its response but the ending."""
-        started = time.monotonic()
-        pieces = exchange(provider, body, draft.reader, conf.idle_timeout())
-        async with aclosing(pieces):
-            async for piece in pieces:
-                now, raw = milliseconds_since(started), self._raw
-                events = draft.feed_raw(now, piece, raw) if raw else draft.feed(now, piece)
-                self.progress.reasoning_ms = draft.reasoning_ms
-                for event in events:
-                    if event is not draft.reply.ending:
-                        yield event
-        draft.journalled = len(draft.tape)
-
-    async def write(
-        self, write: Callable[Concatenate[Run, P], T], /, *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        result = await in_database(write, self.row, *args, **kwargs)
-        self.progress.rows_changed()
-        return result
-
-
-def _pause_after(draft: Response, attempt: int) -> float | None:
-    """None unless the call is to be tried again. After any output that would repeat words."""
-    ending, opened = draft.reply.ending, draft.reader.opened
-    is_transient = isinstance(ending, Failure) and ending.kind is FailureKind.TRANSIENT
-    if not is_transient or draft.first_token_ms is not None or attempt > conf.retries():
-        return None
-    return pause_before(attempt, opened.retry_after if opened else "")
-
-
-def milliseconds_since(moment: float) -> int:
-    return int((time.monotonic() - moment) * 1000)
+    def _show(self, changed: Sequence[Message]) -> None:
+        self.progress.show(self.progress.stored.after(changed, self.run.is_running))

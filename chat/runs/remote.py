@@ -1,79 +1,110 @@
-"""Follows runs that other processes hold, by reading their journals through the ordinary parser."""
+"""Follows runs that this worker does not hold, by reading their journals through the parser.
+
+A watcher and a holder wake each other, so with Redis they keep a faster pace while there is news.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from django.db.models import Q
 
 from chat.agent.events import Event
-from chat.models import JournalEntry, ModelCall, Run
 from chat.calls.response import Response
-from chat.runs.progress import Progress
+from chat.models import JournalEntry, ModelCall, Run
+from chat.runs.progress import NOT_LOADED, Progress, Stored
 from chat.runs.settle import recover
+from chat.runtime import Worker
+from chat.runtime.database import DATABASE_ERRORS
+from chat.runtime.ticker import Ticker
+from chat.runtime.wakeups import WakeUps
 
 CALLS_PER_QUERY = 200  # SQLite refuses a condition of 1,000 parts
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    """How far a mirror has read."""
+class _Place:
+    """How far a run has been read."""
 
-    revision: int = -1
-    draft: Response | None = None
+    revision: int | None = -1  # None once it has ended
+    stored: Stored = NOT_LOADED
+    response: Response | None = None
     last_entry: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class News:
-    place: Place | None  # None once the run has ended
-    events: list[Event] = field(default_factory=list)
+@dataclass(slots=True)
+class _Watched:
+    progress: Progress = field(default_factory=Progress)
+    place: _Place = field(default_factory=_Place)
+    watchers: int = 0
+
+    def advance(self, place: _Place, events: list[Event]) -> None:
+        self.place, progress = place, self.progress
+        if place.response:
+            progress.begin_reply(place.response.row.message_id or 0, place.response)
+        for event in events:
+            progress.publish(event)
+        if place.stored is not progress.stored:
+            progress.show(place.stored)
+        if place.revision is None:
+            progress.end()
 
 
-class Mirror:
-    def __init__(self) -> None:
-        self.progress = Progress()
-        self.watchers = 0
-        self.place = Place()
+class RemoteRuns:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._watched: dict[int, _Watched] = {}
+        self._ticker = Ticker(worker, self._watched, self._tick)
 
-    def show(self, news: News) -> None:
-        if news.place is None:
-            self.progress.end()
-            return
-        before, self.place = self.place, news.place
-        if draft := self.place.draft:
-            self.progress.begin_draft(draft.call.message_id)
-            self.progress.reasoning_ms = draft.reasoning_ms
-        for event in news.events:
-            self.progress.publish(event)
-        if before.revision != self.place.revision:
-            self.progress.rows_changed()
+    @contextmanager
+    def watch(self, run_id: int) -> Iterator[Progress]:
+        watched = self._watched.get(run_id)
+        if watched is None or watched.progress.ended:  # an approval may have taken it up again
+            watched = self._watched[run_id] = _Watched()
+        watched.watchers += 1
+        self._ticker.start(at_once=True)
+        try:
+            yield watched.progress
+        finally:
+            watched.watchers -= 1
+            if not watched.watchers and self._watched.get(run_id) is watched:
+                del self._watched[run_id]
+
+    async def _tick(self) -> None:
+        watched = {id: each for id, each in self._watched.items() if not each.progress.ended}
+        places = {id: each.place for id, each in watched.items()}
+        with suppress(*DATABASE_ERRORS):
+            for id, news in (await self._worker.database.read(_read_on, places)).items():
+                watched[id].advance(*news)
+        self._worker.part(WakeUps).send(watched)
 
 
-def fetch_news(places: Mapping[int, Place]) -> dict[int, News]:
+def _read_on(places: Mapping[int, _Place]) -> dict[int, tuple[_Place, list[Event]]]:
     """What is new in each run. While text streams, this takes three queries for all of them."""
     runs = Run.objects.filter(pk__in=list(places))
     recover(runs)
-    revisions = runs.filter(state=Run.State.RUNNING).values_list("pk", "revision")
-    moved = {id: _move(id, places[id], revision) for id, revision in revisions}
+    revisions = dict(runs.filter(state=Run.State.RUNNING).values_list("pk", "revision"))
+    moved = {id: _move(id, place, revisions.get(id)) for id, place in places.items()}
     entries = _unread_entries(list(moved.values()))
-    # Drafts are fed only now, so that a query that fails leaves every mirror where it was.
-    return {id: _read(moved[id], entries) if id in moved else News(None) for id in places}
+    # Responses are fed only now, so that a query that fails leaves every run where it was.
+    return {id: _feed(place, entries) for id, place in moved.items()}
 
 
-def _move(run_id: int, place: Place, revision: int) -> Place:
+def _move(run_id: int, place: _Place, revision: int | None) -> _Place:
     if revision == place.revision:
         return place
-    call = ModelCall.objects.filter(
-        run=run_id, state=ModelCall.State.OPEN, purpose=ModelCall.Purpose.ANSWER
-    ).first()
-    if call and place.draft and place.draft.call.pk == call.pk:
-        return replace(place, revision=revision)
-    return Place(revision, Response.of(call) if call else None)
+    stored = Stored.load(run_id)
+    calls = stored.replies[-1].model_call_list if stored.replies and revision is not None else []
+    is_open = (ModelCall.State.OPEN, ModelCall.Purpose.ANSWER)
+    call = next((each for each in calls if (each.state, each.purpose) == is_open), None)
+    if call and place.response and place.response.row.pk == call.pk:
+        return replace(place, revision=revision, stored=stored)
+    return _Place(revision, stored, Response.of(call) if call else None)
 
 
-def _unread_entries(places: Sequence[Place]) -> dict[int, list[JournalEntry]]:
-    unread = [Q(call=at.draft.call.pk, pk__gt=at.last_entry) for at in places if at.draft]
+def _unread_entries(places: Sequence[_Place]) -> dict[int, list[JournalEntry]]:
+    unread = [Q(call=at.response.row.pk, pk__gt=at.last_entry) for at in places if at.response]
     by_call = defaultdict(list)
     for start in range(0, len(unread), CALLS_PER_QUERY):
         any_of = Q(*unread[start : start + CALLS_PER_QUERY], _connector=Q.OR)
@@ -82,8 +113,8 @@ def _unread_entries(places: Sequence[Place]) -> dict[int, list[JournalEntry]]:
     return by_call
 
 
-def _read(place: Place, by_call: Mapping[int, list[JournalEntry]]) -> News:
-    if not (place.draft and (entries := by_call.get(place.draft.call.pk))):
-        return News(place)
-    events = place.draft.feed_tape(b"".join(entry.data for entry in entries))
-    return News(replace(place, last_entry=entries[-1].pk), events)
+def _feed(place: _Place, by_call: Mapping[int, list[JournalEntry]]) -> tuple[_Place, list[Event]]:
+    if not (place.response and (entries := by_call.get(place.response.row.pk))):
+        return place, []
+    events = place.response.feed_tape(b"".join(entry.data for entry in entries))
+    return replace(place, last_entry=entries[-1].pk), events

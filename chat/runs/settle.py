@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 
+from chat.calls.providers import choose
+from chat.calls.response import Response
+from chat.calls.storage import store_response
 from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.providers.catalog import ProviderSettingError
+from chat.runs.writes import NOT_RUN, ending, filled, final_state, store_reply
 from chat.runtime.database import OUTAGES
-from chat.calls.response import Response
-from chat.calls.providers import choose
-from chat.runs.writes import NOT_RUN, store_draft
 
 logger = logging.getLogger(__name__)
 
@@ -42,45 +42,40 @@ INTERRUPTED = Ending(
 
 
 def settle(
-    run: Run, early: Ending | None, draft: Response | None = None, cancelled: Collection[str] = ()
+    run: Run,
+    early: Ending | None,
+    response: Response | None = None,
+    cancelled: Collection[str] = (),
 ) -> None:
     """End a run that the caller has locked. An answer that is already whole outranks `early`.
 
-    `draft` is the call in flight, if the caller has more of it than the journal does.
+    `response` is that of the call in flight, if the caller has more of it than the journal does.
     `cancelled` names the tools that a Stop really ends.
     """
+    early = early or INTERRUPTED
     for call in run.model_calls.filter(state=ModelCall.State.OPEN):
-        _close(call, draft, (early or INTERRUPTED).state)
+        _close(call, response, early.state)
 
     last = run.replies.latest("pk")
-    if last.state == Message.State.COMPLETE and not last.tool_calls.exists():
-        state: str = Run.State.DONE
-    elif last.notice:
-        state = last.state
-    else:
-        early = early or INTERRUPTED
+    if (state := final_state(last)) is None:
         state = early.state
         _cut_short(last, early, cancelled)
-    Run.objects.filter(pk=run.pk).update(
-        state=state,
-        holder="",
-        lease_expires_at=None,
-        ended_at=timezone.now(),
-        revision=F("revision") + 1,
-    )
+    Run.objects.filter(pk=run.pk).update(**ending(state))
     run.state = state
 
 
-def _close(call: ModelCall, draft: Response | None, state: str) -> None:
+def _close(call: ModelCall, response: Response | None, state: str) -> None:
     try:
         with transaction.atomic():
-            if draft is None or draft.call.pk != call.pk:
-                draft = Response.of(call)
-                draft.feed_tape(call.recording.tape())
+            if response is None or response.row.pk != call.pk:
+                response = Response.of(call)
+                response.feed_tape(call.recording.tape())
                 with suppress(ProviderSettingError):
                     provider = choose(call.model)
-                    draft.price = provider.price if provider.model_name == call.model else None
-            store_draft(draft, cut_short=state)
+                    response.price = provider.price if provider.model_name == call.model else None
+            store_response(response, cut_short=state)
+            if call.message and call.purpose == ModelCall.Purpose.ANSWER:
+                store_reply(filled(call.message, response, cut_short=state))
     except OUTAGES:
         raise
     except Exception:

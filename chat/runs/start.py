@@ -1,10 +1,9 @@
-"""Starts runs. One transaction stores the question and the run; then a task takes over."""
+"""Starts runs. One transaction stores the question and the request; then a task takes over."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
@@ -13,28 +12,33 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from chat import conf
-from chat.conf import limits
 from chat.agent.text import repair_text
+from chat.agent.tree import Tree
+from chat.calls.providers import choose, thinks_by_default
+from chat.conf import limits
 from chat.files.file import File
 from chat.models import Attachment, Conversation, Message, Run
 from chat.models.conversation import title_from
 from chat.models.fields import LARGEST_INTEGER
+from chat.models.message import call_ids
 from chat.models.run import LEASE
-from chat.runs import quota, titles
+from chat.providers.catalog import Provider
+from chat.runs import quota
 from chat.runs.answerer import NOTHING_TO_COMPACT, Answerer
-from chat.runtime.database import in_database, spawn
+from chat.runs.held import HeldRuns
 from chat.runs.live import LiveRun, Plan
-from chat.runs.mcp_tools import connect_servers
-from chat.runs.tools.offer import tools_for
-from chat.calls.providers import choose, thinks_by_default
+from chat.runs.progress import Stored
 from chat.runs.recorder import Recorder
 from chat.runs.refusals import AlreadySent, Busy, Refused, ShuttingDown, TooLong, TooMany
 from chat.runs.settle import recover
-from chat.runs.window import calibration_of, why_too_long
-from chat.runs.held import ticker
+from chat.runs.titles import Titles
+from chat.runs.tools.available import available_tools, conditions
+from chat.runs.tools.offer import tools_for
 from chat.runs.tools.runner import ToolRunner
 from chat.runs.waiting import MOVED_ON, end_wait
+from chat.runs.window import why_too_long
 from chat.runs.writes import add_reply
+from chat.runtime import Worker, runtime
 from chat.tools.toolbox import Tools
 
 
@@ -53,8 +57,8 @@ class Switches:
     files: tuple[File, ...] = ()  # attached to the question, if the run begins with one
 
 
-# Given the locked conversation, this returns the id of the message that the reply will follow.
-FindParent = Callable[[Conversation], int]
+# Given the locked conversation, this returns the message that the reply will follow.
+FindParent = Callable[[Conversation, Tree[Message]], Message]
 KEEP = Switches()
 EMPTY = "The message is empty."
 TOO_LONG = _(
@@ -77,25 +81,28 @@ async def send(
     text = check_text(text, may_be_empty=bool(switches.files) or replacing is not None)
     labels = [file.label.as_json() for file in switches.files]
 
-    def add_question(locked: Conversation) -> int:
+    def add_question(locked: Conversation, tree: Tree[Message]) -> Message:
         files, parent_id = labels, locked.leaf_id
         if replacing is not None:
-            questions = locked.messages.filter(role=Message.Role.USER)
-            if (old := questions.filter(pk=replacing).first()) is None:
+            if (old := tree.messages.get(replacing)) is None or old.role != Message.Role.USER:
                 raise Refused("That question is not in this conversation.")
             parent_id, files = old.parent_id, old.files + labels
         if not (text.strip() or files):
             raise Refused(EMPTY)
         locked.title = locked.title or title_from(text.strip() or files[0]["name"])
         Attachment.objects.store(locked.pk, switches.files)
-        return locked.messages.create(
-            parent_id=parent_id, role=Message.Role.USER, content=text, files=files
-        ).pk
+        return Message.objects.create_without_calls(
+            conversation=locked,
+            parent_id=parent_id,
+            role=Message.Role.USER,
+            content=text,
+            files=files,
+        )
 
     try:
         return await _start(conversation, add_question, switches, ticket)
     except Refused:  # a ticket that has been used breaks a constraint
-        if ticket is None or not await in_database(_is_used, ticket, conversation, text, labels):
+        if ticket is None or not await runtime.read(_is_used, ticket, conversation, text, labels):
             raise
     # A duplicated tab, or a page from the browser's history, has new words in an old form.
     return await _start(conversation, add_question, switches)
@@ -104,11 +111,10 @@ async def send(
 async def retry(conversation: Conversation, message_id: int, switches: Switches = KEEP) -> LiveRun:
     """Answer again the question that led to this message. The old attempt stays as a sibling."""
 
-    def find_question(locked: Conversation) -> int:
-        tree = locked.tree()
+    def find_question(locked: Conversation, tree: Tree[Message]) -> Message:
         if message_id not in tree.messages:
             raise Refused("That message is not in this conversation.")
-        return _question_of(tree.path(message_id)).pk
+        return _question_of(tree.path(message_id))
 
     return await _start(conversation, find_question, switches)
 
@@ -116,10 +122,10 @@ async def retry(conversation: Conversation, message_id: int, switches: Switches 
 async def resume(conversation: Conversation, message_id: int, switches: Switches = KEEP) -> LiveRun:
     """Go on from the message at which a run ended early."""
 
-    def check_leaf(locked: Conversation) -> int:
-        if not (locked.leaf and locked.leaf.pk == message_id and locked.leaf.notice):
+    def check_leaf(locked: Conversation, tree: Tree[Message]) -> Message:
+        if not (locked.leaf_id == message_id and tree.messages[message_id].notice):
             raise Refused("The conversation has moved on since that answer.")
-        return message_id
+        return tree.messages[message_id]
 
     return await _start(conversation, check_leaf, switches)
 
@@ -127,10 +133,10 @@ async def resume(conversation: Conversation, message_id: int, switches: Switches
 async def compact(conversation: Conversation, switches: Switches = KEEP) -> LiveRun:
     """Summarise the older part of the current branch now."""
 
-    def find_leaf(locked: Conversation) -> int:
+    def find_leaf(locked: Conversation, tree: Tree[Message]) -> Message:
         if locked.leaf_id is None:
             raise Refused(NOTHING_TO_COMPACT)
-        return locked.leaf_id
+        return tree.messages[locked.leaf_id]
 
     return await _start(conversation, find_leaf, replace(switches, only_compacts=True))
 
@@ -143,22 +149,24 @@ def check_text(text: str, may_be_empty: bool = False) -> str:
     return repair_text(text)
 
 
-async def launch(begin: Callable[[str], Plan | None]) -> LiveRun | None:
-    """Call `begin` in the database with this process's name, and drive the run that it plans."""
+async def launch(begin: Callable[[Worker, str], Plan | None]) -> LiveRun | None:
+    """Call `begin` in the database with the name for a lease, and drive the run that it plans."""
+    worker = runtime.worker()
+    held = worker.part(HeldRuns)
 
     async def start() -> LiveRun | None:
-        if ticker().closing:
+        if worker.is_stopping:
             raise ShuttingDown("The server is shutting down. Try again in a moment.")
-        await connect_servers()
-        if plan := await in_database(begin, ticker().holder):
-            ticker().hold(live := LiveRun(plan))
-            titles.follow(live)
+        await runtime.mcp.connect()
+        if plan := await worker.database.write(begin, worker, held.holder):
+            held.hold(live := LiveRun(plan))
+            worker.part(Titles).follow(live)
             return live
         return None
 
     # A caller that goes away in between must not leave a stored run that nobody drives.
-    ticker().starting.add(task := spawn(start()))
-    task.add_done_callback(ticker().starting.discard)
+    held.starting.add(task := worker.spawn(start(), must_finish=True))
+    task.add_done_callback(held.starting.discard)
     return await asyncio.shield(task)
 
 
@@ -168,59 +176,90 @@ async def _start(
     switches: Switches,
     ticket: UUID | None = None,
 ) -> LiveRun:
-    live = await launch(partial(_begin, conversation, find_parent, switches, ticket))
+    def begin(worker: Worker, holder: str) -> Plan:
+        new = Run(ticket=ticket, holder=holder)
+        try:
+            return _store(worker, conversation, copy(new), find_parent, switches)
+        except Refused:
+            # Seldom is another run in the way, so only now is it looked for.
+            if not (in_the_way := Run.objects.live().filter(conversation_id=conversation.pk)):
+                raise
+        recover(in_the_way)
+        return _store(worker, conversation, new, find_parent, switches, ends_wait=True)
+
+    live = await launch(begin)
     assert live is not None
     return live
 
 
-def _begin(
+def _store(
+    worker: Worker,
     conversation: Conversation,
+    run: Run,
     find_parent: FindParent,
     switches: Switches,
-    ticket: UUID | None,
-    holder: str,
+    ends_wait: bool = False,
 ) -> Plan:
-    live = Run.objects.live().filter(conversation_id=conversation.pk)
-    if is_occupied := not conversation._state.adding and live.exists():
-        recover(live)
     try:
         with transaction.atomic():
-            locked = lock(conversation)
-            if is_occupied:
+            run.conversation = locked = lock(conversation)
+            if ends_wait:
                 end_wait(locked, MOVED_ON)
-            parent_id = find_parent(locked)
-            path = (tree := locked.tree()).path(parent_id)
-            run = _new_run(locked, switches)
-            run.question, run.ticket, run.holder = _question_of(path), ticket, holder
-            provider = choose(run.model)
-            run.model = provider.model_name
-            run.save()
-            locked.save(update_fields=["title", "model", "thinking", "effort"])
+            tree = Tree([]) if conversation._state.adding else locked.tree()
+            parent = find_parent(locked, tree)
+            path = [*tree.path(parent.parent_id), parent]
+            run.question = _question_of(path)
+            provider = _configure(run, switches)
+            run.save(force_insert=True)
             admit(locked, switches.is_rerun)
-            reply = add_reply(run, parent_id)
-            tools = tools_for(locked, provider)
-            if switches.wrap_tools:
-                tools = switches.wrap_tools(tools)
-            history, calibration = [message.value() for message in path], calibration_of(path)
-            if not switches.only_compacts and (
-                why := why_too_long(history, run, provider, tools.schemas)
-            ):
-                raise TooLong(why)
-            recorder = Recorder(run, reply, provider, tools, tree.call_ids(), switches.raw)
+            settings = {
+                name: getattr(locked, name) for name in ("title", "model", "thinking", "effort")
+            }
+            locked.leaf = reply = add_reply(run, parent.pk, **settings)
+            tree = Tree([*tree.messages.values(), parent, reply])
+            stored = Stored([reply], tree.siblings(reply.pk))
+            plan = plan_run(worker, run, provider, tree, stored, path, switches)
+            if not switches.only_compacts:
+                if why := why_too_long(plan.history, run, provider, plan.runner.tools.schemas):
+                    raise TooLong(why)
+                plan.model.open_first_call(plan.history)
     except IntegrityError:
         raise Busy from None
     conversation._state.adding = False
-    model = Answerer(recorder, calibration)
-    return Plan(recorder, model, ToolRunner(recorder), history, switches.only_compacts)
+    return plan
+
+
+def plan_run(
+    worker: Worker,
+    run: Run,
+    provider: Provider,
+    tree: Tree[Message],
+    stored: Stored,
+    path: Sequence[Message],
+    switches: Switches,
+    allowed_ids: Collection[str] = (),
+) -> Plan:
+    """Put together the model and the toolbox that the loop is given."""
+    offered = tools_for(run.conversation, provider, available_tools())
+    tools = Tools(offered, conditions(worker.run_sync_tool))
+    if switches.wrap_tools:
+        tools = switches.wrap_tools(tools)
+    recorder = Recorder(worker, run, stored, call_ids(tree), switches.raw)
+    model, runner = (
+        Answerer(recorder, provider, tools, tree),
+        ToolRunner(recorder, tools, allowed_ids),
+    )
+    history = [message.value() for message in path]
+    return Plan(recorder, model, runner, tree, history, switches.only_compacts)
 
 
 def lock(conversation: Conversation) -> Conversation:
     if conversation._state.adding:
         return Conversation.objects.bulk_create([copy(conversation)])[0]
-    locked = Conversation.objects.select_for_update().filter(pk=conversation.pk).first()
-    if locked is None:
-        raise Refused("This conversation has been deleted.")
-    return locked
+    try:
+        return Conversation.objects.select_for_update().get(pk=conversation.pk)
+    except Conversation.DoesNotExist:
+        raise Refused("This conversation has been deleted.") from None
 
 
 def admit(conversation: Conversation, is_rerun: bool = False) -> None:
@@ -229,20 +268,19 @@ def admit(conversation: Conversation, is_rerun: bool = False) -> None:
         raise TooMany(excess)
 
 
-def _new_run(conversation: Conversation, switches: Switches) -> Run:
+def _configure(run: Run, switches: Switches) -> Provider:
+    conversation = run.conversation
     model = conversation.model if switches.model is None else switches.model
     thinking = conversation.thinking if switches.thinking is None else switches.thinking
     effort = conversation.effort if switches.effort is None else switches.effort
     if switches.remember:
         conversation.model, conversation.thinking, conversation.effort = model, thinking, effort
-    return Run(
-        conversation=conversation,
-        model=model,
-        thinking=thinks_by_default(choose(model)) if thinking is None else thinking,
-        effort=effort,
-        max_steps=min(conf.max_steps(), LARGEST_INTEGER),
-        lease_expires_at=Now() + LEASE,
-    )
+    provider = choose(model)
+    run.model, run.effort = provider.model_name, effort
+    run.thinking = thinks_by_default(provider) if thinking is None else thinking
+    run.max_steps = min(conf.max_steps(), LARGEST_INTEGER)
+    run.lease_expires_at = Now() + LEASE
+    return provider
 
 
 def _question_of(path: list[Message]) -> Message:

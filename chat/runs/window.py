@@ -7,7 +7,15 @@ from chat import conf
 from chat.agent.context import derive_request
 from chat.agent.events import Compacted
 from chat.agent.messages import Node, ToolSchema, UserMessage
-from chat.agent.window import ANSWER_TOKENS, SMALLEST, Calibration, Window, fixed_tokens, message_tokens
+from chat.agent.tree import Tree
+from chat.agent.window import (
+    ANSWER_TOKENS,
+    SMALLEST,
+    Calibration,
+    Window,
+    fixed_tokens,
+    message_tokens,
+)
 from chat.models import Message, ModelCall, Run
 from chat.providers.catalog import Provider
 
@@ -21,17 +29,16 @@ def window_of(provider: Provider, thinking: bool) -> Window:
     return Window(traits.window, max_tokens, conf.context_budget())
 
 
-def learned_window(run: Run, provider: Provider) -> Window:
+def learned_window(run: Run, provider: Provider, tree: Tree[Message]) -> Window:
     """What overflows have taught this conversation holds until the configured window changes."""
     window = window_of(provider, run.thinking)
-    answers = ModelCall.objects.filter(
-        run__conversation=run.conversation_id,
-        run__model=run.model,
-        purpose=ModelCall.Purpose.ANSWER,
-        state=ModelCall.State.FINISHED,
-        window=window.size,
+    wanted = run.model, ModelCall.Purpose.ANSWER, ModelCall.State.FINISHED, window.size
+    calls = (
+        call for each in reversed(tree.messages.values()) for call in each.model_call_list[::-1]
     )
-    options = answers.order_by("pk").values_list("options", flat=True).last()
+    options = next(
+        (c.options for c in calls if (c.model, c.purpose, c.state, c.window) == wanted), None
+    )
     size = options and options.get("window")
     is_smaller = isinstance(size, int) and SMALLEST <= size < window.size
     return replace(window, size=size) if size and is_smaller else window
@@ -68,7 +75,8 @@ def calibration_of(path: Sequence[Message]) -> Calibration:
 
 
 def _measured_call(message: Message) -> ModelCall | None:
-    return message.model_calls.filter(input_tokens__gt=0, estimated_tokens__gt=0).last()
+    calls = reversed(message.model_call_list)
+    return next((call for call in calls if call.input_tokens and call.estimated_tokens), None)
 
 
 def dropped_history(provider: Provider, before: Calibration, now: Calibration) -> str:

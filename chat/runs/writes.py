@@ -1,10 +1,13 @@
-"""What a run writes while it goes on. Each write is one transaction, conditional on its lease."""
+"""What a run writes while it goes on. Each write is one transaction, conditional on its lease.
 
-from collections.abc import Iterator, Sequence
+None changes a message that it is given, since a page may be rendering it. Each returns new ones.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import asdict
 from datetime import timedelta
-from decimal import Decimal
 from typing import Any
 
 from django.contrib.auth import get_user_model
@@ -12,18 +15,12 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from chat.agent.context import Request
-from chat.agent.events import Compacted, Done, Failure, StopReason, ToolResult, Usage
-from chat.agent.summary import Excerpt
-from chat.agent.window import request_tokens
-from chat.models import Conversation, Message, ModelCall, Recording, Run, ToolCall
-from chat.models.fields import LARGEST_INTEGER
-from chat.models.users import is_permitted
-from chat.providers.catalog import Provider
-from chat.providers.prices import list_cost, own_cost
-from chat.providers.transport import request_url
-from chat.runs import quota
+from chat.agent.events import Compacted, Done, Failure, StopReason, ToolResult
+from chat.calls.call import Call
 from chat.calls.response import Response
+from chat.calls.storage import store_request, store_response
+from chat.models import Conversation, Message, ModelCall, Run, ToolCall
+from chat.models.users import is_permitted
 
 NOT_RUN = "This call was not run, because the reply or the run ended first."
 
@@ -33,17 +30,37 @@ class LeaseLost(Exception):
 
 
 @contextmanager
-def holding(run: Run) -> Iterator[None]:
-    with transaction.atomic():
-        Conversation.objects.filter(pk=run.conversation_id).lock()
-        if not Run.objects.held_by(run.holder).filter(pk=run.pk).update(revision=F("revision") + 1):
-            raise LeaseLost
-        yield
+def holding(run: Run, ends_as: str | None = None) -> Iterator[None]:
+    """With `ends_as`, this is the run's last write, and leaves it in that state."""
+    state, change = run.state, ending(ends_as) if ends_as else {"revision": F("revision") + 1}
+    try:
+        with transaction.atomic():
+            Conversation.objects.lock_one(run.conversation_id)
+            if not Run.objects.held_by(run.holder, pk=run.pk).update(**change):
+                raise LeaseLost
+            yield
+    except BaseException:
+        run.state = state  # whatever the block made of it has been rolled back
+        raise
+    run.state = ends_as or run.state
 
 
-def add_reply(run: Run, parent_id: int) -> Message:
+def ending(state: str) -> dict[str, Any]:
+    """The fields of a run that ends now."""
+    ended = {"state": state, "holder": "", "lease_expires_at": None, "ended_at": timezone.now()}
+    return ended | {"revision": F("revision") + 1}
+
+
+def final_state(last: Message) -> str | None:
+    """The state in which this message ends its run, or None if the run has more to do."""
+    if last.state == Message.State.COMPLETE and not last.tool_call_list:
+        return Run.State.DONE
+    return last.state if last.notice else None
+
+
+def add_reply(run: Run, parent_id: int, **conversation_fields: Any) -> Message:
     """Add the empty message that the next model call fills, and make it the leaf."""
-    message = Message.objects.create(
+    message = Message.objects.create_without_calls(
         conversation_id=run.conversation_id,
         parent_id=parent_id,
         run=run,
@@ -52,7 +69,7 @@ def add_reply(run: Run, parent_id: int) -> Message:
         model=run.model,
     )
     Conversation.objects.filter(pk=run.conversation_id).update(
-        leaf=message, updated_at=timezone.now()
+        leaf=message, updated_at=timezone.now(), **conversation_fields
     )
     return message
 
@@ -61,115 +78,77 @@ def _open_reply(run: Run, last: Message, role: str) -> Message:
     """The run's empty message. It becomes a summary if room has to be made before the answer."""
     message = last if last.state == Message.State.STREAMING else add_reply(run, last.pk)
     if message.role != role:
-        message.role = role
+        message = message.changed(role=role)
         message.save(update_fields=["role"])
     return message
 
 
-def end_summary(run: Run, last: Message, compacted: Compacted, is_last: bool) -> Message:
-    """Returns the run's newest message. Unless the run ends here, that is the empty answer."""
+def end_summary(run: Run, last: Message, compacted: Compacted, is_last: bool) -> list[Message]:
+    """Unless the run ends here, the empty answer follows."""
     with holding(run):
-        message = _open_reply(run, last, Message.Role.SUMMARY)
-        message.state = Message.State.FAILED if compacted.problem else Message.State.COMPLETE
-        message.content, message.notice = compacted.summary, compacted.problem
-        message.summarised, message.clipped = compacted.start, compacted.clipped
+        message = _open_reply(run, last, Message.Role.SUMMARY).changed(
+            state=Message.State.FAILED if compacted.problem else Message.State.COMPLETE,
+            content=compacted.summary,
+            notice=compacted.problem,
+            summarised=compacted.start,
+            clipped=compacted.clipped,
+        )
         message.save(force_update=True)
-        return message if is_last else add_reply(run, message.pk)
+        return [message] if is_last else [message, add_reply(run, message.pk)]
 
 
-def open_call(
-    run: Run,
-    last: Message,
-    provider: Provider,
-    request: Request,
-    body_parts: Sequence[bytes],
-    excerpt: Excerpt | None,
-) -> ModelCall:
+def open_call(run: Run, last: Message, call: Call) -> list[Message]:
+    with holding(run):
+        return [add_call(run, last, call)]
+
+
+def add_call(run: Run, last: Message, call: Call) -> Message:
     """Record a request before it leaves. `last` is the run's newest message."""
-    with holding(run):
-        message = _open_reply(
-            run, last, Message.Role.SUMMARY if excerpt else Message.Role.ASSISTANT
-        )
-        assert message.parent_id is not None
-        call = ModelCall.objects.create(
-            run=run,
-            message=message,
-            leaf_id=message.parent_id,
-            profile=provider.profile.name,
-            model=provider.model_name,
-            url=request_url(provider),
-            options=asdict(request.options),
-            purpose=ModelCall.Purpose.SUMMARY if excerpt else ModelCall.Purpose.ANSWER,
-            excerpt=excerpt and asdict(excerpt),
-            estimated_tokens=request_tokens(request),
-            window=min(provider.traits.window, LARGEST_INTEGER),
-        )
-        Recording.objects.begin(call, request, body_parts)
-    return call
+    row = call.response.row
+    is_summary = row.purpose == ModelCall.Purpose.SUMMARY
+    message = _open_reply(run, last, Message.Role.SUMMARY if is_summary else Message.Role.ASSISTANT)
+    row.message_id, row.leaf_id = message.pk, message.parent_id
+    store_request(call, call.response)
+    return message.changed(model_call_list=[*message.model_call_list, row])
 
 
-def close_call(run: Run, draft: Response) -> None:
-    with holding(run):
-        store_draft(draft)
-
-
-def close_for_retry(run: Run, draft: Response, seconds: float) -> None:
+def close_for_retry(run: Run, message: Message, response: Response) -> list[Message]:
     """The call has failed, and its message waits for the next."""
     with holding(run):
-        draft.call.retry_in_ms = round(seconds * 1000)
-        _store_call(draft)
+        store_response(response)
+    return [message]
 
 
-def store_draft(draft: Response, cut_short: str = "") -> None:
-    """Store a call's ending, response and message. `cut_short` is the state of an unended one."""
-    _store_call(draft, cut_short)
-    if draft.call.purpose != ModelCall.Purpose.ANSWER:
-        return
-    message = draft.call.message
-    match draft.reply.ending:
-        case Done(notice=notice):
-            message.state = Message.State.INCOMPLETE if notice else Message.State.COMPLETE
-            message.notice = notice
-        case Failure(error):
-            message.state, message.notice = Message.State.FAILED, error
-        case None:
-            message.state = cut_short
-    _store_reply(message, draft)
+def close_call(run: Run, message: Message, response: Response) -> list[Message]:
+    """An answer that asks for no tool ends its run in the same transaction."""
+    if response.row.purpose != ModelCall.Purpose.ANSWER:
+        return close_for_retry(run, message, response)
+    message = filled(message, response)
+    with holding(run, ends_as=final_state(message)):
+        store_response(response)
+        store_reply(message)
+    return [message]
 
 
-def _store_call(draft: Response, cut_short: str = "") -> None:
-    call, ending = draft.call, draft.reply.ending
-    match ending:
-        case Done(reason):
-            call.state, call.stop_reason = ModelCall.State.FINISHED, reason
-        case Failure(error):
-            call.state, call.error = ModelCall.State.FAILED, error
-        case None:
-            call.state = cut_short
-    if ending and ending.usage:
-        call.usage, call.cost = ending.usage, _cost(draft, ending.usage)
-        quota.charge(call.run, call.cost)
-    call.status = draft.reader.opened.status if draft.reader.opened else None
-    call.first_token_ms, call.duration_ms = draft.first_token_ms, draft.duration_ms
-    call.save(force_update=True)
-    Recording.objects.end(call, bytes(draft.tape))
-
-
-def _cost(draft: Response, usage: Usage) -> Decimal | None:
-    call = draft.call
-    if draft.price:
-        return own_cost(usage, draft.price)
-    return list_cost(usage, call.profile, call.url, call.options["model"], call.started_at)
-
-
-def _store_reply(message: Message, draft: Response) -> None:
-    reply = draft.reply.message()
-    message.content, message.reasoning_content = reply.content, reply.reasoning_content
-    message.passback = [asdict(item) for item in reply.passback]
-    message.model, message.reasoning_ms = reply.model, draft.reasoning_ms
-    message.save(force_update=True)
-    will_run = draft.call.stop_reason == StopReason.TOOL_USE
-    ToolCall.objects.bulk_create(
+def filled(empty: Message, response: Response, cut_short: str = "") -> Message:
+    """The message with what its call has brought. `cut_short` is the state of an unended one."""
+    reply, state, notice, will_run = response.reply.message(), cut_short, "", False
+    match response.reply.ending:
+        case Done(reason, notice=notice):
+            state = Message.State.INCOMPLETE if notice else Message.State.COMPLETE
+            will_run = reason is StopReason.TOOL_USE
+        case Failure(notice):
+            state = Message.State.FAILED
+    message = empty.changed(
+        state=state,
+        notice=notice,
+        content=reply.content,
+        reasoning_content=reply.reasoning_content,
+        reasoning_ms=response.reasoning_ms,
+        passback=[asdict(item) for item in reply.passback],
+        model=reply.model,
+    )
+    message.tool_call_list = [
         ToolCall(
             message=message,
             call_id=call.id,
@@ -179,34 +158,46 @@ def _store_reply(message: Message, draft: Response) -> None:
             result="" if will_run else NOT_RUN,
         )
         for call in reply.tool_calls
-    )
+    ]
+    return message
 
 
-def start_tool(run: Run, message: Message, call_id: str, permission: str) -> Any:
+def store_reply(message: Message) -> None:
+    text = ["content", "reasoning_content", "reasoning_ms", "passback"]
+    message.save(update_fields=["state", "notice", "model", *text])
+    if message.tool_call_list:
+        ToolCall.objects.bulk_create(message.tool_call_list)
+
+
+def start_tool(run: Run, call: ToolCall, permission: str) -> tuple[ToolCall, Any]:
     """Written before the tool starts, so that recovery knows that it may have had an effect.
 
-    Returns the user as they are now, or None if they may not use the tool any more.
+    Also returns the user as they are now, or None if they may not use the tool any more.
     """
     with holding(run):
         user = get_user_model()._default_manager.get(pk=run.conversation.owner_id)
         if not is_permitted(user, permission):
-            return None
-        message.tool_calls.filter(call_id=call_id).update(
-            state=ToolCall.State.RUNNING, started_at=timezone.now()
-        )
-        return user
+            return call, None
+        return _updated(call, state=ToolCall.State.RUNNING, started_at=timezone.now()), user
 
 
-def end_tool(run: Run, message: Message, result: ToolResult, duration_ms: int) -> None:
+def end_tool(run: Run, call: ToolCall, result: ToolResult, duration_ms: int) -> ToolCall:
     with holding(run):
-        store_result(message, result, duration_ms)
+        return store_result(call, result, duration_ms)
 
 
-def store_result(message: Message, result: ToolResult, duration_ms: int) -> None:
-    message.tool_calls.filter(call_id=result.id).update(
+def store_result(call: ToolCall, result: ToolResult, duration_ms: int) -> ToolCall:
+    return _updated(
+        call,
         state=ToolCall.State.ERROR if result.is_error else ToolCall.State.DONE,
         result=result.content,
         # Replay orders results by start plus duration, so that sum must be the time of this write.
         started_at=timezone.now() - timedelta(milliseconds=duration_ms),
         duration_ms=duration_ms,
     )
+
+
+def _updated(call: ToolCall, **values: Any) -> ToolCall:
+    vars(call := copy(call)).update(values)
+    call.save(update_fields=values)
+    return call

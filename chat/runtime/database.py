@@ -1,135 +1,139 @@
-"""Tasks and database work that do not belong to a request, and so can outlive it."""
+"""How async code reaches the database: one thread writes, in order, and a few others read.
+
+Not asgiref's thread, which other code can hold up.
+"""
 
 import asyncio
-import atexit
-import os
-import threading
-from collections import deque
-from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
-from contextlib import AsyncExitStack
-from contextvars import Context, copy_context
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
-from weakref import WeakKeyDictionary, WeakSet
+from typing import ParamSpec, TypeVar, cast
 
-from asgiref.sync import ThreadSensitiveContext, async_to_sync, sync_to_async
-from django.db import InterfaceError, OperationalError, connection, transaction
+from asgiref.sync import sync_to_async
+from django.db import (
+    DatabaseError,
+    InterfaceError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
-from chat.runtime.threads import tool_threads
+from chat.runtime.threads import Threads
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+DATABASE_ERRORS = (DatabaseError, InterfaceError)
 OUTAGES = (InterfaceError, OperationalError)  # the database is away, locked or full
-
-_tasks: set[asyncio.Task[Any]] = set()
-_borrowers: WeakSet[asyncio.AbstractEventLoop] = WeakSet()
-_contexts: WeakKeyDictionary[asyncio.AbstractEventLoop, Context] = WeakKeyDictionary()
+READERS = 4
+PATIENCE_SECONDS = 5  # with a database server that is away. SQLite's is its own `timeout`.
 
 
-class DatabaseThread:
-    """Not asgiref's thread, which other code can hold up.
+class Database(ABC):
+    async def read(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `function` without waiting for any write. It may also render a page."""
+        return await self._read(partial(function, *args, **kwargs))
 
-    Nor an executor, which takes no more work by the time that runs are saved at exit.
-    """
+    async def write(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `function` after every write that was asked for before it.
 
+        Cancelling the caller does not take the work back, so a Stop never drops a write.
+        """
+        return await _shielded(self._write(partial(function, *args, **kwargs), False))
+
+    async def write_first(
+        self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """The same, ahead of what waits. This is for what a crash would otherwise lose."""
+        return await _shielded(self._write(partial(function, *args, **kwargs), True))
+
+    @abstractmethod
+    def _read(self, function: Callable[[], T]) -> Awaitable[T]: ...
+
+    @abstractmethod
+    def _write(self, function: Callable[[], T], is_urgent: bool) -> asyncio.Future[T]: ...
+
+
+class DatabaseThreads(Database):
     def __init__(self) -> None:
-        self.forget()
+        self._writer, self._readers = _new_threads()
+        self._outage = 0.0, ""  # when a write last ended in one, and its words
 
-    def forget(self) -> None:
-        """A forked child has neither the thread nor its work."""
-        self._urgent: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
-        self._usual = self._urgent.copy()
-        self._waiting = threading.Semaphore(0)
-        self._started = threading.Lock()
+    def close(self) -> None:
+        """Wait for the work that was asked for, and give up the connections until there is more."""
+        old = self._writer, self._readers
+        self._writer, self._readers = _new_threads()
+        for threads in old:
+            threads.stop()
 
-    def submit(self, function: Callable[[], T], is_urgent: bool = False) -> Future[T]:
-        future: Future[T] = Future()
-        (self._urgent if is_urgent else self._usual).append((function, future))
-        self._waiting.release()
-        if self._started.acquire(blocking=False):
-            threading.Thread(target=self._work, name="chat-database", daemon=True).start()
-        return future
+    def _read(self, function: Callable[[], T]) -> Awaitable[T]:
+        # Through asgiref, which takes the request's language and URL prefix along.
+        readers = cast(ThreadPoolExecutor, self._readers)
+        return sync_to_async(_reconnecting, thread_sensitive=False, executor=readers)(function)
 
-    def finish(self) -> None:
-        """Wait for the work that was asked for, and give the connection up."""
-        if self._started.locked():
-            self.submit(lambda: connection.close()).result()
+    def _write(self, function: Callable[[], T], is_urgent: bool) -> asyncio.Future[T]:
+        job = partial(self._write_in_time, function, time.monotonic(), is_urgent)
+        return asyncio.wrap_future(self._writer.submit(job, is_urgent=is_urgent))
 
-    def _work(self) -> None:
-        while self._waiting.acquire():
-            self._do_next()
+    def _write_in_time(self, function: Callable[[], T], asked_at: float, is_urgent: bool) -> T:
+        """In an outage the time in the queue counts, or the nth write would wait n times over."""
+        (failed_at, cause), waited = self._outage, time.monotonic() - asked_at
+        sat_through_it, is_sqlite = failed_at > asked_at, connection.vendor == "sqlite"
+        if sat_through_it and not is_sqlite and waited > PATIENCE_SECONDS:
+            raise OperationalError(cause)
 
-    def _do_next(self) -> None:
-        function, future = (self._urgent or self._usual).popleft()
+        def write() -> T:
+            is_locked = sat_through_it and is_sqlite and "locked" in cause
+            # An urgent write jumps the queue, so it must not make the others wait longer.
+            with _having_waited(waited, is_urgent) if is_locked else nullcontext():
+                return function()
+
         try:
-            future.set_result(_reconnecting(function))
-        except BaseException as error:
-            future.set_exception(error)
+            return _reconnecting(write)
+        except OUTAGES as error:
+            self._outage = time.monotonic(), str(error)
+            raise
 
 
-database_thread = DatabaseThread()
-atexit.register(database_thread.finish)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=database_thread.forget)
+class CallersConnection(Database):
+    """Everything happens on the thread that waits for this event loop, and in its transaction."""
+
+    async def in_savepoint(self, function: Callable[[], T]) -> T:
+        """A tool whose query fails must not break the caller's transaction."""
+        return await sync_to_async(transaction.atomic(function))()
+
+    def _read(self, function: Callable[[], T]) -> asyncio.Future[T]:
+        return asyncio.ensure_future(sync_to_async(function)())
+
+    def _write(self, function: Callable[[], T], is_urgent: bool) -> asyncio.Future[T]:
+        return self._read(function)
 
 
-def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Start a task. With the request's context, its queries would break when the request ends."""
-    context = _contexts.get(asyncio.get_running_loop(), Context())
-    task = asyncio.create_task(coroutine, context=context.copy())
-    _tasks.add(task)
-    task.add_done_callback(_tasks.discard)
-    return task
+def first_line(error: Exception) -> str:
+    """For the log. PostgreSQL goes on to quote the row."""
+    return str(error).partition("\n")[0]
 
 
-async def keep_own_sync_thread() -> None:
-    """From now on, `sync_to_async` in this loop's spawned tasks has a thread of its own.
-
-    The shared one may be the very thread that waits for the run, as in a Channels consumer. An
-    async tool's query would then wait for ever.
-    """
-    await AsyncExitStack().enter_async_context(ThreadSensitiveContext())  # and never leave it
-    _contexts[asyncio.get_running_loop()] = copy_context()
+def _new_threads() -> tuple[Threads, Threads]:
+    writer = Threads("writer", 1, at_end=connections.close_all)
+    return writer, Threads("reader", READERS, _release_connection, connections.close_all)
 
 
-async def in_database(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call `function` on the one thread that all runs share, after everything asked before it.
-
-    Cancelling the caller does not take the work back, so a Stop never drops a write.
-    """
-    return await _enqueue(partial(function, *args, **kwargs), is_urgent=False)
-
-
-async def in_database_first(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """The same, ahead of what waits. This is for what a crash would otherwise lose."""
-    return await _enqueue(partial(function, *args, **kwargs), is_urgent=True)
+def _release_connection() -> None:
+    """As at the end of a request. SQLite has no pool to run dry, and opening it is not free."""
+    for each in connections.all(initialized_only=True):
+        if each.vendor != "sqlite":
+            each.close_if_unusable_or_obsolete()
 
 
-def on_own_connection(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """Run `work` on a loop of its own, whose queries and sync tools all use the calling thread.
-
-    They then see the caller's open transaction, and are part of it.
-    """
-
-    async def borrow() -> T:
-        _borrowers.add(loop := asyncio.get_running_loop())
-        tool_threads.stand_ins[loop] = sync_to_async(_in_savepoint)
-        return await work()
-
-    return async_to_sync(borrow, force_new_loop=True)()
-
-
-async def _enqueue(function: Callable[[], T], is_urgent: bool) -> T:
-    work: asyncio.Future[T]
-    if asyncio.get_running_loop() in _borrowers:
-        work = spawn(sync_to_async(function)())
-    else:
-        work = asyncio.wrap_future(database_thread.submit(function, is_urgent))
+def _shielded(work: asyncio.Future[T]) -> asyncio.Future[T]:
     # Its caller may be gone, and that is no fault.
     work.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return await asyncio.shield(work)
+    return asyncio.shield(work)
 
 
 def _reconnecting(function: Callable[[], T]) -> T:
@@ -142,7 +146,16 @@ def _reconnecting(function: Callable[[], T]) -> T:
         raise
 
 
-def _in_savepoint(function: Callable[[], T]) -> T:
-    """A tool whose query fails must not break the caller's transaction."""
-    with transaction.atomic():
-        return function()
+@contextmanager
+def _having_waited(seconds: float, long_enough: bool) -> Iterator[None]:
+    """Shorten SQLite's wait for its lock by what has been waited already."""
+    connection.ensure_connection()
+    sqlite = connection.connection
+    (usual,) = sqlite.execute("PRAGMA busy_timeout").fetchone()
+    left = 0 if long_enough else max(usual - round(seconds * 1000), 0)
+    sqlite.execute(f"PRAGMA busy_timeout = {left}")
+    try:
+        yield
+    finally:
+        if connection.connection is sqlite:
+            sqlite.execute(f"PRAGMA busy_timeout = {usual}")

@@ -1,96 +1,112 @@
-"""Threads for sync tools.
+"""A pool of threads that never keeps the process alive.
 
-asgiref's thread also serves the database, so a slow tool there would hold up every run. Python
-waits for a `ThreadPoolExecutor` at exit, so a stuck tool there would keep the process alive.
+Python waits for a `ThreadPoolExecutor` at exit, so a stuck tool there would never let it end. And
+an executor takes no more work by the time that live runs are saved at exit.
 """
 
 import asyncio
-import contextvars
-import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from functools import partial
-from queue import SimpleQueue
-from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from itertools import count
+from queue import PriorityQueue
+from typing import Any, TypeVar
 
 T = TypeVar("T")
-StandIn = Callable[[Callable[[], Any]], Awaitable[Any]]
+
+URGENT, USUAL, LAST = range(3)
+Job = tuple[Callable[[], Any], Future[Any]]
 
 
 class Threads:
-    """At most `limit` threads, started as work arrives. Further work waits for its turn.
+    """At most `limit` threads, started as work arrives. Further work waits for its turn."""
 
-    A thread whose caller has given up is replaced, and ends when its work does.
-    """
+    def __init__(
+        self,
+        name: str,
+        limit: int,
+        after_job: Callable[[], None] = lambda: None,
+        at_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._name, self._limit, self._after_job, self._at_end = name, limit, after_job, at_end
+        self._queue: PriorityQueue[tuple[int, int, Job | None]] = PriorityQueue()
+        self._numbers = count()
+        self._lock = threading.Lock()
+        self._wanted: set[Future[Any]] = set()  # the jobs that wait, or run for someone
+        self._threads = 0  # without those whose job has been given up
+        self._ended = threading.Semaphore(0)
 
-    def __init__(self, limit: int) -> None:
-        self.clean_up: Callable[[], None] = lambda: None  # called in the thread after each job
-        # A loop that is named here hands its work to that function instead.
-        self.stand_ins: WeakKeyDictionary[asyncio.AbstractEventLoop, StandIn] = WeakKeyDictionary()
-        self._limit = limit
-        self.forget()
-
-    def forget(self) -> None:
-        """A forked child has none of the threads."""
-        self._jobs: SimpleQueue[_Job] = SimpleQueue()
-        self._unstarted = threading.Semaphore(self._limit)
+    def submit(self, function: Callable[[], T], *, is_urgent: bool = False) -> Future[T]:
+        """It is called with a copy of the caller's context, such as the current span."""
+        future: Future[T] = Future()
+        job = partial(copy_context().run, function), future
+        with self._lock:
+            self._wanted.add(future)
+            self._queue.put((URGENT if is_urgent else USUAL, next(self._numbers), job))
+            self._add_thread_if_needed()
+        return future
 
     async def run(self, function: Callable[[], T]) -> T:
-        """Cancelling drops work that still waits. Work that has begun goes on unobserved."""
-        if stand_in := self.stand_ins.get(asyncio.get_running_loop()):
-            return cast(T, await stand_in(function))
-        future: Future[T] = Future()
-        job = _Job(partial(contextvars.copy_context().run, self._call, function), future)
-        self._jobs.put(job)
-        if self._unstarted.acquire(blocking=False):
-            self._start_thread()
+        """Cancelling drops work that still waits.
+
+        Work that has begun goes on unobserved. Its thread is replaced, and ends when it does.
+        """
+        future = self.submit(function)
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
-            if not future.cancel() and job.claim():
-                self._start_thread()
+            with self._lock:
+                if not future.cancel() and future in self._wanted:
+                    self._wanted.remove(future)
+                    self._threads -= 1
+                    self._add_thread_if_needed()
             raise
 
-    def _start_thread(self) -> None:
-        threading.Thread(target=self._work, name="tool", daemon=True).start()
+    def stop(self) -> None:
+        """Wait for the work that was asked for, and end the threads. Ask for no more afterwards."""
+        with self._lock:
+            threads = self._threads
+        for _ in range(threads):
+            self._queue.put((LAST, next(self._numbers), None))
+            self._ended.acquire()
+
+    def _add_thread_if_needed(self) -> None:
+        if self._threads < min(len(self._wanted), self._limit):
+            threading.Thread(target=self._work, name=self._name, daemon=True).start()
+            self._threads += 1
 
     def _work(self) -> None:
-        while self._jobs.get().run():
+        while has_place := self._do_next():
             pass
+        self._at_end()
+        if has_place is None:
+            self._ended.release()
 
-    def _call(self, function: Callable[[], T]) -> T:
+    def _do_next(self) -> bool | None:
+        """Whether this thread still has its place, or None if it was told to end."""
+        if (job := self._queue.get()[2]) is None:
+            return None
+        function, future = job
+        settle: Callable[[], None] = lambda: None  # noqa: E731
+        if future.set_running_or_notify_cancel():
+            settle = self._call(function, future)
+        # Before the caller hears, so that their next job finds this thread free.
+        with self._lock:
+            has_place = future in self._wanted
+            self._wanted.discard(future)
+        settle()
+        return has_place
+
+    def _call(self, function: Callable[[], T], future: Future[T]) -> Callable[[], None]:
         try:
-            return function()
-        finally:
-            self.clean_up()
-
-
-class _Job:
-    def __init__(self, function: Callable[[], T], future: Future[T]) -> None:
-        self._settle = partial(_settle, function, future)
-        # True once: for the thread as the work ends, or for a caller who gives up before that.
-        self.claim = partial(threading.Lock().acquire, blocking=False)
-
-    def run(self) -> bool:
-        """Returns whether the thread still has its place."""
-        self._settle()
-        return self.claim()
-
-
-def _settle(function: Callable[[], T], future: Future[T]) -> None:
-    if not future.set_running_or_notify_cancel():
-        return
-    try:
-        future.set_result(function())
-    except StopIteration:
-        # An asyncio future refuses this one exception, and its waiter would never wake.
-        future.set_exception(RuntimeError("function raised StopIteration"))
-    except BaseException as error:
-        future.set_exception(error)
-
-
-tool_threads = Threads(16)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=tool_threads.forget)
+            try:
+                return partial(future.set_result, function())
+            finally:
+                self._after_job()
+        except StopIteration:
+            # An asyncio future refuses this one exception, and its waiter would never wake.
+            return partial(future.set_exception, RuntimeError("function raised StopIteration"))
+        except BaseException as error:
+            return partial(future.set_exception, error)

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from django.conf import settings
 
-from chat.runtime.database import spawn
+from chat.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -21,11 +21,12 @@ GROUP = "chat.runs"
 PATIENCE_SECONDS = 2
 
 
-class Bell:
-    """`heard` is called with the ids of the runs that another process has rung for."""
+class WakeUps:
+    """Each of `listeners` is called with the ids of the runs that another process has news of."""
 
-    def __init__(self, heard: Callable[[Collection[int]], None]) -> None:
-        self._heard = heard
+    def __init__(self, worker: Worker) -> None:
+        self.listeners: list[Callable[[Collection[int]], None]] = []
+        self._worker = worker
         self._name = uuid4().hex
         self._unsent: set[int] = set()
         self._sender: asyncio.Task[None] | None = None
@@ -35,16 +36,16 @@ class Bell:
             from channels.layers import get_channel_layer
 
             self._layer = get_channel_layer(LAYER)
-            spawn(self._listen())
+            self._worker.spawn(self._listen())
 
-    def ring(self, run_ids: Collection[int]) -> None:
+    def send(self, run_ids: Collection[int]) -> None:
         """Returns at once, whatever state the layer is in."""
         if self._layer and run_ids:
             self._unsent.update(run_ids)
             if self._sender is None or self._sender.done():
-                self._sender = spawn(self._send())
+                self._sender = self._worker.spawn(self._send_unsent())
 
-    async def _send(self) -> None:
+    async def _send_unsent(self) -> None:
         while self._unsent:
             message = {"type": "look", "runs": list(self._unsent), "from": self._name}
             self._unsent.clear()
@@ -52,7 +53,7 @@ class Bell:
                 async with asyncio.timeout(PATIENCE_SECONDS):
                     await self._layer.group_send(GROUP, message)
             except Exception as error:  # each layer has errors of its own
-                await self._sit_out(error)
+                await self._pause_after(error)
                 return
             if self._is_down:
                 self._is_down = False
@@ -66,13 +67,14 @@ class Bell:
                     await self._layer.group_add(GROUP, channel)
                 while True:
                     if (message := await self._layer.receive(channel))["from"] != self._name:
-                        self._heard(message["runs"])
+                        for listener in self.listeners:
+                            listener(message["runs"])
             except Exception as error:
-                await self._sit_out(error)
+                await self._pause_after(error)
             finally:
-                await self._hang_up()
+                await self._disconnect()
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         """Or each try would leave a channel behind, and the layer's task could outlive its loop.
 
         That task misses a cancellation that comes while it reconnects. The timeout sends another.
@@ -81,7 +83,7 @@ class Bell:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._layer.flush()
 
-    async def _sit_out(self, error: Exception) -> None:
+    async def _pause_after(self, error: Exception) -> None:
         if not self._is_down:
             self._is_down = True
             logger.warning(

@@ -7,8 +7,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from chat.conf import limits
 from chat.agent.text import repair_text
+from chat.conf import limits
 from chat.models.model_call import Cost
 from chat.render import render_markdown
 from chat.views.http import bodies

@@ -11,9 +11,9 @@ import docstring_parser
 from pydantic import ValidationError
 
 from chat.agent.messages import ToolSchema
+from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
 from chat.tools.parameters import Parameters
-from chat.runtime.threads import tool_threads
 from chat.tools.values import as_text
 
 P = ParamSpec("P")
@@ -51,7 +51,9 @@ class AnyTool(Protocol):
     def source(self) -> str:
         """`BUILT_IN`, a file or module, or the name of an MCP server."""
 
-    async def invoke(self, arguments: dict[str, Any], context: ToolContext | None) -> object:
+    async def invoke(
+        self, arguments: dict[str, Any], context: ToolContext | None, in_thread: InThread
+    ) -> object:
         """Check the arguments as the model sent them, and run the tool."""
 
 
@@ -84,9 +86,11 @@ class Tool(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
 
-    async def invoke(self, arguments: dict[str, Any], context: ToolContext | None) -> object:
+    async def invoke(
+        self, arguments: dict[str, Any], context: ToolContext | None, in_thread: InThread
+    ) -> object:
         call = partial(self._call, arguments, context)
-        value = call() if self.is_async else await tool_threads.run(call)
+        value = call() if self.is_async else await in_thread(call)
         # An async function under a sync decorator looks sync, yet returns a coroutine.
         return await value if inspect.isawaitable(value) else value
 

@@ -3,13 +3,15 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolSchema, ToolUse
 from chat.agent.nesting import SAFE_DEPTH, is_deeper
 from chat.agent.text import repair_text
+from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
 from chat.tools.tool import AnyTool, ToolError
 from chat.tools.values import as_text
@@ -19,12 +21,21 @@ logger = logging.getLogger(__name__)
 MAX_RESULT_BYTES = 16_000_000
 
 
-class Tools:
-    # Seconds for a tool that has no limit of its own. `chat.runs.tools.available` puts the setting here.
-    default_timeout: ClassVar[Callable[[], float | None]] = lambda: None
-    max_depth: ClassVar[Callable[[], int]] = lambda: SAFE_DEPTH  # of arguments, likewise
+@dataclass(frozen=True, slots=True)
+class Conditions:
+    """Where sync tools run, and the limits on a call."""
 
-    def __init__(self, tools: Iterable[AnyTool]) -> None:
+    in_thread: InThread = asyncio.to_thread
+    seconds: float | None = None  # for a tool that has no limit of its own
+    max_depth: int = SAFE_DEPTH  # of arguments
+
+
+UNLIMITED = Conditions()
+
+
+class Tools:
+    def __init__(self, tools: Iterable[AnyTool], conditions: Conditions = UNLIMITED) -> None:
+        self.conditions = conditions
         self._tools: dict[str, AnyTool] = {}
         # A stable order keeps the start of each request the same, for the prompt cache.
         for tool in sorted(tools, key=lambda tool: tool.name):
@@ -48,8 +59,8 @@ class Tools:
         """Run one call. Only cancellation is raised."""
         try:
             tool = self._find(call.name)
-            arguments = _read_arguments(tool, call.arguments)
-            value = await _invoke(tool, arguments, context, tool.timeout or Tools.default_timeout())
+            arguments = _read_arguments(tool, call.arguments, self.conditions.max_depth)
+            value = await _invoke(tool, arguments, context, self.conditions)
             return ToolResult(call.id, _within_size(tool, repair_text(as_text(value))))
         except ToolError as error:
             message = str(error) or f"{call.name} failed."
@@ -69,9 +80,9 @@ class Tools:
         raise ToolError(f"There is no tool named {name!r}. {advice}")
 
 
-def _read_arguments(tool: AnyTool, text: str) -> dict[str, Any]:
+def _read_arguments(tool: AnyTool, text: str, depth: int) -> dict[str, Any]:
     advice = f"Call {tool.name} again with a JSON object that fits its parameters."
-    if is_deeper(text, depth := Tools.max_depth()):
+    if is_deeper(text, depth):
         why = f"The arguments are nested more than {depth} deep (AGENT_MAX_JSON_DEPTH)."
         raise ToolError(f"{why} {advice}")
     try:
@@ -84,11 +95,12 @@ def _read_arguments(tool: AnyTool, text: str) -> dict[str, Any]:
 
 
 async def _invoke(
-    tool: AnyTool, arguments: dict[str, Any], context: ToolContext | None, seconds: float | None
+    tool: AnyTool, arguments: dict[str, Any], context: ToolContext | None, conditions: Conditions
 ) -> object:
+    seconds = tool.timeout or conditions.seconds
     try:
         async with asyncio.timeout(seconds) as limit:
-            return await tool.invoke(arguments, context)
+            return await tool.invoke(arguments, context, conditions.in_thread)
     except TimeoutError:
         if not limit.expired():
             raise  # the tool's own

@@ -183,5 +183,7 @@ def _is_blank(piece: Piece) -> bool:
 
 
 def _joined(message: Row) -> Row:
-    texts = {name: repair_text("\n\n".join(message[name])) for name in ("content", "reasoning_content")}
+    texts = {
+        name: repair_text("\n\n".join(message[name])) for name in ("content", "reasoning_content")
+    }
     return message | texts

@@ -2,16 +2,16 @@
 
 import logging
 import re
-import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import IO
 
-from django.db import connection
 from django.utils import timezone
 
 from chat.models import Conversation, Import
+from chat.runtime import runtime
 from chat.transfer.conversion import Converted
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import Refused, read_file
@@ -68,7 +68,7 @@ def _add(totals: dict[str, int], counts: Counter[str]) -> None:
 
 def import_in_background(file: IO[bytes], tally: Import) -> None:
     """It closes the file. On the runs' database thread, it would hold up every answer."""
-    threading.Thread(target=_work, args=(file, tally), name="chat-import", daemon=True).start()
+    runtime.import_threads.submit(partial(_work, file, tally))
 
 
 def _work(file: IO[bytes], tally: Import) -> None:
@@ -87,4 +87,3 @@ def _work(file: IO[bytes], tally: Import) -> None:
         tally.note(Import.State.INTERRUPTED)
     finally:
         file.close()
-        connection.close()

@@ -33,7 +33,7 @@ def _message(message: Message) -> Iterator[str]:
         yield from (*_files(message), verbatim(message.content))
     else:  # after a list, an answer that begins indented would join its last item
         yield from (formatted(message.content), *_files(message))
-    for call in message.tool_calls.all():
+    for call in message.tool_call_list:
         yield f"**{_('Tool call')}: {plain(call.name)}**"
         yield from map(fenced, filter(None, [call.arguments, call.result]))
     if notice := plain(message.notice):

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from chat.agent.tree import Tree
 from chat.models import Conversation, Message
-from chat.models.tree import Tree
 from chat.transfer.conversion import NO_RESULT, Converted
 from chat.transfer.tables import MESSAGES, TOOL_CALLS, Row
 
@@ -31,7 +31,7 @@ _NOT_WORDS = re.compile(
 class Matching:
     """`rows` and their `calls` are the export's, by id. Parents come first, in `stored` too."""
 
-    def __init__(self, chat: Converted, conversation: Conversation, tree: Tree) -> None:
+    def __init__(self, chat: Converted, conversation: Conversation, tree: Tree[Message]) -> None:
         # In an export with no dates, every message has the time of its import.
         time: Row = {} if chat.has_dates else {"created_at": conversation.created_at}
         self.rows = {row["id"]: row | time for row in chat.rows[MESSAGES]}

@@ -12,6 +12,7 @@ from typing import Any
 from django.db import transaction
 
 from chat.models import Conversation, Message, ToolCall
+from chat.models.message import call_ids
 from chat.transfer.conversion import Converted
 from chat.transfer.matching import FIELDS, Matching
 from chat.transfer.tables import CONVERSATION
@@ -102,7 +103,7 @@ class _Repair:
 
     def _replace_calls(self, written: dict[int, Message], corrected: list[int]) -> None:
         ToolCall.objects.filter(message__in=corrected).delete()
-        taken = self._tree.call_ids()
+        taken = call_ids(self._tree)
         free = (id for number in count(1) if (id := f"imported_{number}") not in taken)
         ToolCall.objects.bulk_create(
             ToolCall(**call | {"id": None, "message": message, "call_id": next(free)})

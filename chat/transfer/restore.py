@@ -155,7 +155,7 @@ class _Writer:
 
     def _end_what_was_live(self) -> None:
         conversation, State = self._conversation, ToolCall.State
-        open_calls = ModelCall.objects.filter(run__conversation=conversation, state="open")
+        open_calls = ModelCall.objects.filter(conversation=conversation, state="open")
         readable = open_calls.filter(
             profile__in=PROFILES, recording__isnull=False, message__tool_calls=None
         )

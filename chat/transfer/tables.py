@@ -146,7 +146,7 @@ RUNS = Table(
 MODEL_CALLS = Table(
     "model_calls",
     ModelCall,
-    "run__conversation",
+    "conversation",
     (
         "id",
         "run",
@@ -175,7 +175,10 @@ MODEL_CALLS = Table(
         "first_token_ms",
         "duration_ms",
     ),
-    {"url": "A provider's address in a file could lead someone to send their key there."},
+    {
+        "conversation": NESTED,
+        "url": "A provider's address in a file could lead someone to send their key there.",
+    },
 )
 REQUEST_PARTS = Table(
     "request_parts",
@@ -191,7 +194,7 @@ REQUEST_PARTS = Table(
 RECORDINGS = Table(
     "recordings",
     Recording,
-    "call__run__conversation",
+    "call__conversation",
     ("call", "inputs_part", "request_spans", "response"),
 )
 ATTACHMENTS = Table(

@@ -16,7 +16,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from chat.models import Conversation, Message
-from chat.runtime.database import in_database
+from chat.runtime import runtime
 from chat.transfer.batches import batches, sizes
 from chat.transfer.errors import BadFile
 from chat.transfer.tables import ROWS, RUNS
@@ -69,9 +69,9 @@ async def sweep() -> None:
     """Remove what killed imports have left, for as long as this server lives."""
     while True:
         try:
-            for id in await in_database(_abandoned):
+            for id in await runtime.read(_abandoned):
                 step = partial(next, _discarding(id), False)
-                while await in_database(step):  # noqa: ASYNC110 - others get their turn to write
+                while await runtime.write(step):  # noqa: ASYNC110 - others get their turn to write
                     await asyncio.sleep(PAUSE_SECONDS)
         except Exception as error:
             logger.warning("Cannot remove an unfinished import: %s", error)

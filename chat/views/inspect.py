@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -38,10 +38,12 @@ def run(request: HttpRequest, id: UUID, run_id: int) -> HttpResponse:
 @login_required
 @never_cache
 def model_call(request: HttpRequest, id: UUID, call_id: int) -> HttpResponse:
-    calls = ModelCall.objects.filter(run__conversation=own_conversation(request, id))
+    calls = ModelCall.objects.filter(conversation=own_conversation(request, id))
     call = get_object_or_404(calls, pk=call_id)
     if "download" in request.GET:
         return download(call, request.GET["download"])
+    if call.run is None:
+        raise Http404
     return _page(request, call.run, call_page=CallPage(call, request.GET))
 
 

@@ -20,8 +20,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat.conf import limits
 from chat.agent.text import repair_text
+from chat.conf import limits
 from chat.models import Conversation, Import
 from chat.transfer.export import as_json
 from chat.transfer.importing import import_in_background

@@ -9,12 +9,11 @@ from django.contrib.auth.models import User
 from chat.agent.events import TextDelta
 from chat.models import Conversation
 from chat.runs import approval, start
-from chat.runtime.database import in_database
 from tests.accounts.rows import everything, furnish
 from tests.attachments.samples import file
 from tests.runs import shop
 from tests.support.provider import Call, Gate, Reply
-from tests.support.runs import ask, finished, until
+from tests.support.runs import ask, finished, in_database, until
 
 NOBODYS = {"auth.Group", "auth.Group_permissions", "auth.Permission", "contenttypes.ContentType"}
 NEVER_WRITTEN = {"axes.AccessLog", "axes.AccessFailureLog", "axes.AccessAttemptExpiration"}

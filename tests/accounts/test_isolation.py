@@ -11,13 +11,12 @@ from django.contrib.contenttypes.models import ContentType
 from django.test import Client
 
 from chat.models import ApiToken, Conversation, Message, ModelCall
-from chat.runtime.database import in_database
 from tests.accounts.routes import PUBLIC, kinds, routes, walk
 from tests.accounts.rows import everything, furnish
 from tests.attachments.samples import file
 from tests.runs import shop
 from tests.support.provider import Call, Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 FORM = {"message": "hi", "title": "new", "decision": "allowed", "post": "yes"}

@@ -31,7 +31,14 @@ def chain(owner, length):
     Message.objects.bulk_update(messages, ["parent", "run"])
     ToolCall.objects.bulk_create(ToolCall(message=reply, name="f") for reply in replies)
     ModelCall.objects.bulk_create(
-        ModelCall(run=reply.run, message=reply, leaf=reply.parent, options={}) for reply in replies
+        ModelCall(
+            conversation=reply.conversation,
+            run=reply.run,
+            message=reply,
+            leaf=reply.parent,
+            options={},
+        )
+        for reply in replies
     )
     conversation.leaf = messages[-1]
     conversation.save()

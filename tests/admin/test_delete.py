@@ -4,10 +4,9 @@ from django.apps import apps
 from chat.agent.events import TextDelta
 from chat.models import Conversation, Message, Quota
 from chat.runs import start
-from chat.runtime.database import in_database
 from tests.admin.pages import LIST, chain, page_of
 from tests.support.provider import Gate, Reply
-from tests.support.runs import finished, until
+from tests.support.runs import finished, in_database, until
 
 
 def rows():

@@ -41,7 +41,7 @@ def test_filters(staff, answered, stranger):
 def test_filters_by_tool_and_error(staff, answered, stranger):
     broken, limited, looping, _ = (chain(stranger, 2) for _ in range(4))
     ToolCall.objects.filter(message__conversation=broken).update(state="error")
-    ModelCall.objects.filter(run__conversation=limited).update(state="failed", status=429)
+    ModelCall.objects.filter(conversation=limited).update(state="failed", status=429)
     Run.objects.filter(conversation=looping).update(state="failed")
     assert found(staff, tool="get_weather", _facets="True") == [answered]
     errors = {
@@ -89,7 +89,14 @@ def test_ten_thousand_conversations_take_as_many_queries_as_ten(staff, owner):
             for m in messages
         )
         ModelCall.objects.bulk_create(
-            ModelCall(run=r, message=r.question, leaf=r.question, model=r.model, options={})
+            ModelCall(
+                conversation=r.conversation,
+                run=r,
+                message=r.question,
+                leaf=r.question,
+                model=r.model,
+                options={},
+            )
             for r in runs
         )
 

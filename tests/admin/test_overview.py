@@ -19,7 +19,12 @@ def call(owner, monkeypatch):
 
     def add(model, days_ago=0, **fields):
         links = {"run": reply.run, "message": reply, "leaf": reply.parent, "options": {}}
-        fields = {"state": "finished", "status": 200} | links | fields
+        fields = (
+            {"state": "finished", "status": 200}
+            | links
+            | fields
+            | {"conversation": reply.conversation}
+        )
         started_at = now - timedelta(days=days_ago)
         ModelCall.objects.create(model=model, started_at=started_at, **fields)
 

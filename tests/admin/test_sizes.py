@@ -4,10 +4,9 @@ import re
 
 from chat.models import Conversation, ModelCall, Recording
 from chat.runs import start
-from chat.runtime.database import in_database
 from chat.views.composer.tool_switches import switch_tools
 from tests.support.provider import Reply
-from tests.support.runs import ask, finished
+from tests.support.runs import ask, finished, in_database
 
 
 def reasons(client, conversation):

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from urllib.request import ProxyHandler, Request, build_opener
 
+from chat.api.shapes import Chunks
 from chat.models import Message, Run
 from chat.runs import start
-from chat.api.shapes import Chunks
 from tests.support.provider import Call, Cut, Gate, Reply, Response, Think
 from tests.support.site import MANAGE, ROOT, command, environment, wait_for
 

@@ -5,10 +5,10 @@ import uuid
 
 import pytest
 
+from chat.api import auth
 from chat.conf import limits
 from chat.models import ApiToken, Conversation, Message
 from chat.urls import api_routes
-from chat.api import auth
 from tests.support.site import command
 
 ROUTES = [str(route.pattern).removeprefix("api/") for route in api_routes]

@@ -9,16 +9,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from chat.evaluation.replay.verify import verify
+from chat.evaluation.rerun import Rerun
 from chat.files.file import File, Label
 from chat.models import Attachment, Message
 from chat.runs import control, start
-from chat.runtime.database import in_database
-from chat.evaluation.replay.verify import verify
-from chat.evaluation.rerun import Rerun
 from chat.transfer.markdown import as_markdown
 from tests.attachments.samples import CSV, file, picture
 from tests.support.provider import Reply
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 from tests.transfer.files import exported, imported, saved
 
 

@@ -21,8 +21,8 @@ def measure():
     from django.test import Client
 
     from agentsite.database import migrate
-    from chat.models.accounts import command_user
     from chat.models import Conversation
+    from chat.models.accounts import command_user
     from tests.support.chains import add_chain
 
     migrate()

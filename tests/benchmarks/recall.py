@@ -68,8 +68,7 @@ def size(turns):
 
 
 def store(turns):
-    from chat.models import accounts
-    from chat.models import Conversation
+    from chat.models import Conversation, accounts
     from chat.runs.tools.available import available_tools
 
     conversation = Conversation.objects.create(
@@ -89,7 +88,7 @@ def store(turns):
 async def ask(turns, question):
     from chat.agent.events import Compacted, Failure, TextDelta
     from chat.runs import start
-    from chat.runtime.database import in_database
+    from tests.support.runs import in_database
 
     live = await start.send(await in_database(store, turns), question)
     await live.wait()

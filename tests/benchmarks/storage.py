@@ -9,6 +9,7 @@ import sys
 
 import django
 
+from chat.runtime import runtime
 from tests.support.provider import ScriptedProvider
 from tests.support.weather import WeatherServer
 
@@ -18,10 +19,9 @@ STREAM_TARGET = 0.1
 
 async def measure(provider):
     from agentsite.database import migrate
-    from chat.models.accounts import command_user
     from chat.models import Conversation, ModelCall
-    from chat.net import close_clients
-    from chat.runtime.database import in_database
+    from chat.models.accounts import command_user
+    from tests.support.runs import in_database
     from tests.transfer.sizes import converse, database_bytes, store_stream
 
     await in_database(migrate)
@@ -30,7 +30,7 @@ async def measure(provider):
     for turns in (range(20), range(20, 200)):
         await converse(provider, conversation, turns)
         sizes.append(await in_database(database_bytes) - empty)
-    await close_clients()
+    await runtime.worker().clients.close()
     return sizes, await in_database(lambda: store_stream(ModelCall.objects.first(), 1000))
 
 

@@ -4,13 +4,12 @@ import pytest
 
 from chat.agent.events import Compacted, Done
 from chat.agent.messages import UserMessage
-from chat.runtime.database import in_database
 from chat.evaluation.replay.verify import verify
 from tests.context import library
 from tests.context.small_model import SmallModel
 from tests.runs.harness import replayed
 from tests.support.provider import Call
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 
 @pytest.fixture

@@ -4,13 +4,12 @@ import pytest
 
 from chat.agent.events import Failure, Notice
 from chat.agent.window import Window
-from chat.runtime.database import in_database
 from chat.runs.refusals import TooLong
 from tests.context.small_model import is_summary
 from tests.context.steps import answered, assert_replays, compactions, in_turn, read, talk
 from tests.runs.harness import all_rows
 from tests.support.provider import Reply, Response
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 
 @pytest.mark.parametrize("names_window", [True, False])

@@ -5,17 +5,16 @@ import asyncio
 import pytest
 
 from chat.agent.events import Compacted, Failure, Stopped
+from chat.evaluation.replay.verify import verify
 from chat.models import ModelCall, Run
 from chat.runs import control, start
-from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
-from chat.evaluation.replay.verify import verify
 from chat.runs.settle import recover
 from tests.context.small_model import text_of
 from tests.context.steps import answered, assert_replays, compactions, in_turn, read, talk
 from tests.runs.harness import lapse
 from tests.support.provider import Gate, Raw, Reply, Think
-from tests.support.runs import branch, finished
+from tests.support.runs import branch, finished, in_database
 from tests.transfer.files import content, exported, imported, saved
 
 ONLY_REASONING = Raw(b'data: {"choices":[{"index":0,"delta":{"reasoning_content":"Hm."}}]}\n\n')
@@ -101,7 +100,7 @@ async def test_summaries_are_costed_and_exported(either_protocol, small, convers
 
 
 async def test_a_summary_has_a_price(small, conversation, monkeypatch):
-    monkeypatch.setattr("chat.runs.writes.list_cost", lambda usage, *rest: usage.output)
+    monkeypatch.setattr("chat.calls.storage.list_cost", lambda usage, *rest: usage.output)
     await talk(conversation, 3)
     await compact(conversation)
     assert (await in_database(lambda: ModelCall.objects.get(purpose="summary"))).cost == 220

@@ -10,9 +10,8 @@ from django.core.management import CommandError, call_command
 
 from chat.models import JournalEntry
 from chat.runs import start
-from chat.runtime.database import in_database
 from tests.support.provider import Gate, Reply
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 from tests.support.site import command
 
 

@@ -10,10 +10,9 @@ from django.contrib.auth.models import Group, Permission
 from django.core.management import call_command
 
 from chat.models import ApiToken, Message, Preset
-from chat.runtime.database import in_database
 from tests.support.postgres import query
 from tests.support.provider import Call, Reply, Think
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 from tests.support.site import command
 
 pytestmark = pytest.mark.only_on("sqlite")

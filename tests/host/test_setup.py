@@ -10,8 +10,8 @@ from django.db import connections
 
 from chat import conf
 from chat.conf import setup_checks
-from chat.runs.tools.available import python_tools
 from chat.conf.setup_checks import check_setup
+from chat.runs.tools.available import python_tools
 
 
 def only(id):

@@ -1,9 +1,8 @@
 import pytest
 
 from chat.models import ModelCall
-from chat.runtime.database import in_database
 from tests.support.provider import Call, Reply, Think
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 
 @pytest.fixture

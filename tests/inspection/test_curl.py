@@ -8,10 +8,9 @@ import pytest
 
 from chat.inspection import curl
 from chat.models import ModelCall
-from chat.runtime.database import in_database
 from tests.inspection.pages import in_chat
 from tests.support.provider import Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 SHELLS = [shell for shell in ("sh", "bash", "zsh") if shutil.which(shell)]
 AWKWARD = (

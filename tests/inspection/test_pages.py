@@ -8,11 +8,10 @@ from chat.agent.events import TextDelta
 from chat.models import Conversation, Message, ModelCall, Recording, RequestPart, ToolCall
 from chat.providers.tape import Opened, pack
 from chat.runs import start
-from chat.runtime.database import in_database
 from tests.admin.pages import page_of
 from tests.inspection.pages import doors, every_page, in_admin, in_chat, in_order, words
 from tests.support.provider import Call, Gate, Reply, Response
-from tests.support.runs import ask, finished, until
+from tests.support.runs import ask, finished, in_database, until
 
 
 @doors
@@ -82,7 +81,7 @@ def test_another_users_text_takes_a_permission(client, marked, stranger, convers
     for address in (*pages, "/admin/chat/run/", "/admin/chat/modelcall/"):
         assert "onclick" not in words(client.get(address)), address
     assert client.get(download).status_code == 403
-    for lookup in ("error", "message__content", "run__conversation__title"):
+    for lookup in ("error", "message__content", "conversation__title"):
         assert client.get(f"/admin/chat/modelcall/?{lookup}__contains=x").status_code == 400
 
     stranger.user_permissions.add(Permission.objects.get(codename="read_others"))

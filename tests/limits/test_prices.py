@@ -8,9 +8,8 @@ from django.core.management import call_command
 
 from chat.management.diagnosis import check_settings
 from chat.models import Conversation, Quota
-from chat.runtime.database import in_database
 from tests.support.provider import Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 from tests.support.vendors import write_providers
 
 

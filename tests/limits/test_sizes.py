@@ -12,17 +12,16 @@ from hypothesis import strategies as st
 
 from chat.agent.events import Done, Failure, ToolResult
 from chat.agent.nesting import is_deeper
+from chat.conf.limits import MB
+from chat.evaluation.replay.verify import verify
 from chat.files import read as reading
 from chat.files.file import Unusable
-from chat.conf.limits import MB
 from chat.models import Import, Message
-from chat.runtime.database import in_database
-from chat.evaluation.replay.verify import verify
 from tests.attachments.samples import file, pdf
 from tests.providers.streams import read
 from tests.runs.harness import replayed
 from tests.support.provider import Call, Gate, Raw, Reply
-from tests.support.runs import ask, branch
+from tests.support.runs import ask, branch, in_database
 
 AWKWARD = st.text('[]{}"\\a\n')
 VALUES = st.recursive(AWKWARD, lambda v: st.lists(v) | st.dictionaries(AWKWARD, v), max_leaves=8)

@@ -10,14 +10,13 @@ from django.db.models import F, Sum
 from chat import conf
 from chat.conf import limits
 from chat.conf.checks import check_options
+from chat.evaluation.rerun import Rerun
 from chat.models import ApiToken, Conversation, Message, ModelCall, Quota
 from chat.runs import approval, control, start
-from chat.runtime.database import in_database
 from chat.runs.refusals import TooMany
-from chat.evaluation.rerun import Rerun
 from tests.runs.harness import lapse
 from tests.support.provider import Call, Gate, Reply
-from tests.support.runs import ask, finished, until
+from tests.support.runs import ask, finished, in_database, until
 
 NUMBERS = [each.setting for each in vars(limits).values() if isinstance(each, limits.Limit)]
 SOME_TIME = timedelta(seconds=10)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from chat.runs import mcp_tools
+from chat.runtime import runtime
 from tests.mcp.support import SERVER, HttpServer
 
 
@@ -13,17 +13,13 @@ def configure(tmp_path, monkeypatch):
     path = tmp_path / "mcp.json"
     monkeypatch.setenv("AGENT_MCP_CONFIG", str(path))
 
-    def forget():
-        while mcp_tools._servers:
-            mcp_tools._servers.popitem()[1].close().result(30)
-
     def write(servers):
-        forget()
+        runtime.mcp.close()
         path.write_text(json.dumps({"mcpServers": servers}))
         return path
 
     yield write
-    forget()
+    runtime.mcp.close()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from chat.agent.messages import ToolUse
-from chat.runs import mcp_tools
+from chat.runtime import runtime
 from chat.tools.toolbox import Tools
 from tests.support.ports import Port
 from tests.support.site import wait_for
@@ -18,13 +18,13 @@ TIME = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-ti
 
 
 async def ready():
-    await asyncio.wrap_future(mcp_tools.configured_servers().check(60))
-    assert {(each.state, each.problem) for each in mcp_tools.server_states()} == {("ready", "")}
+    await asyncio.wrap_future(runtime.mcp.configured().check(60))
+    assert {(each.state, each.problem) for each in runtime.mcp.states()} == {("ready", "")}
 
 
 async def call(name, **arguments):
     use = ToolUse("call_1", name, json.dumps(arguments))
-    return await asyncio.wait_for(Tools(mcp_tools.mcp_tools()).run(use), 60)
+    return await asyncio.wait_for(Tools(runtime.mcp.tools()).run(use), 60)
 
 
 async def until(condition):

@@ -5,7 +5,7 @@ import sys
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from chat.runs import mcp_tools
+from chat.runtime.mcp import read_entries
 from chat.tools.mcp.config import read_config
 from tests.support.site import ROOT, command
 
@@ -67,6 +67,6 @@ def test_a_mistake_names_the_file_and_the_cause(configure, content, cause):
     text = content if isinstance(content, str) else json.dumps({"mcpServers": {"a": content}})
     path.write_text(text)
     with pytest.raises(ImproperlyConfigured, match=re.escape(cause)) as caught:
-        mcp_tools.check_config()
+        read_entries()
     assert str(path) in str(caught.value)
     assert "s3cret" not in str(caught.value)

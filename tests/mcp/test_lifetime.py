@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from chat import conf
-from chat.runs import mcp_tools
+from chat.runtime import runtime
 from chat.tools.mcp import servers
 from chat.tools.mcp.connection import Connection
 from chat.tools.mcp.session import Session
@@ -53,9 +53,9 @@ async def test_an_idle_server_that_dies_is_shown_as_down_and_comes_back_unasked(
     configure({"time": TIME})
     await ready()
     child("mcp_server_time").kill()
-    (state,) = await until(lambda: [s for s in mcp_tools.server_states() if s.state == "down"])
+    (state,) = await until(lambda: [s for s in runtime.mcp.states() if s.state == "down"])
     assert state.tool_count == 2
-    await until(lambda: mcp_tools.server_states()[0].state == "ready")
+    await until(lambda: runtime.mcp.states()[0].state == "ready")
 
 
 async def test_an_http_server_killed_in_mid_call_is_not_asked_again(configure, http, monkeypatch):
@@ -69,7 +69,7 @@ async def test_an_http_server_killed_in_mid_call_is_not_asked_again(configure, h
     http.kill()
     assert "outcome unknown" in (await pending).content
     assert "The call was not made" in (await call("web__list")).content
-    assert mcp_tools.server_states()[0].state == "down"
+    assert runtime.mcp.states()[0].state == "down"
     http.start()
     assert not (await call("web__list")).is_error
     assert http.calls() == ["hang", "list"]
@@ -90,21 +90,21 @@ async def test_a_restarted_http_server_is_initialised_again(configure, http):
 @pytest.mark.parametrize("http", ["stateless"], indirect=True)
 async def test_a_refused_key_is_named_as_the_problem_and_not_quoted(configure, http, caplog):
     configure({"web": {"url": http.entry["url"] + "?k=s3cret", "headers": {"X-Key": "s3cret"}}})
-    await asyncio.wrap_future(mcp_tools.configured_servers().check(60))
-    assert mcp_tools.server_states()[0].problem == 'it answered HTTP 401; check its "headers"'
+    await asyncio.wrap_future(runtime.mcp.configured().check(60))
+    assert runtime.mcp.states()[0].problem == 'it answered HTTP 401; check its "headers"'
     assert "s3cret" not in caplog.text
 
 
 async def test_a_silent_server_is_waited_for_only_at_first_and_is_ended(configure, monkeypatch):
     monkeypatch.setattr(servers, "FIRST_WAIT_SECONDS", 0.1)
     configure({"silent": SILENT})
-    await asyncio.wait_for(mcp_tools.connect_servers(), 30)
-    assert [each.state for each in mcp_tools.server_states()] == ["connecting"]
-    await asyncio.wait_for(mcp_tools.connect_servers(), 30)
+    await asyncio.wait_for(runtime.mcp.connect(), 30)
+    assert [each.state for each in runtime.mcp.states()] == ["connecting"]
+    await asyncio.wait_for(runtime.mcp.connect(), 30)
     await until(lambda: list(conf.home().glob("mcp/silent-*.log")))
-    await asyncio.wrap_future(mcp_tools.configured_servers().check(0.2))
+    await asyncio.wrap_future(runtime.mcp.configured().check(0.2))
     process = child("silent")
-    await mcp_tools.close_servers()
+    await asyncio.to_thread(runtime.mcp.configured().close().result)
     assert not process.is_running()
 
 
@@ -116,13 +116,13 @@ async def test_known_tools_are_offered_after_our_restart_with_no_wait(
     entries = {"time": {"command": sys.executable, "args": [str(script)]}}
     configure(entries)
     await ready()
-    before = [tool.schema for tool in mcp_tools.mcp_tools()]
+    before = [tool.schema for tool in runtime.mcp.tools()]
     script.write_text("import sys; sys.stdin.read()")
     configure(entries)
     monkeypatch.setattr(servers, "FIRST_WAIT_SECONDS", 600)
-    await asyncio.wait_for(mcp_tools.connect_servers(), 30)
+    await asyncio.wait_for(runtime.mcp.connect(), 30)
     assert len(before) == 2
-    assert [tool.schema for tool in mcp_tools.mcp_tools()] == before
+    assert [tool.schema for tool in runtime.mcp.tools()] == before
 
 
 def test_serve_starts_its_servers_and_leaves_none_behind(configure, start_site):

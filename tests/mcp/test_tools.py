@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from chat.runs import mcp_tools
+from chat.runtime import runtime
 from chat.tools.mcp.names import tool_name
 from chat.tools.mcp.schemas import portable_schema
 from tests.mcp.support import call, ready
@@ -17,7 +17,7 @@ from tests.support.runs import ask, branch
 async def test_long_names_are_valid_stable_and_reach_their_tools(configure, awkward):
     configure({"My Docs (v2)": awkward})
     await ready()
-    names = [tool.name for tool in mcp_tools.mcp_tools() if "search" in tool.name]
+    names = [tool.name for tool in runtime.mcp.tools() if "search" in tool.name]
     assert names == [f"My_Docs_v2__search_{'x' * 36}_{end}" for end in ("1792fd56", "5e416374")]
     assert [len(name) for name in names] == [64, 64]
     reached = [json.loads((await call(name)).content)[0] for name in names]
@@ -112,6 +112,6 @@ async def test_an_entry_sets_the_environment_approval_and_permission(
     seen = (await call("odd__env")).content
     assert "ours-alone" not in seen
     assert json.loads(seen).items() >= {"TOKEN": "theirs", "PORT": "80"}.items()
-    tools = mcp_tools.mcp_tools()
+    tools = runtime.mcp.tools()
     assert [tool.name for tool in tools if not tool.approval] == ["odd__env"]
     assert {(tool.permission, tool.source) for tool in tools} == {("auth.view_user", "odd")}

@@ -8,8 +8,8 @@ from opentelemetry.trace import SpanKind, StatusCode
 
 from agentsite import tool
 from agentsite.logs import DiscreetFormatter
+from chat.calls import telemetry
 from chat.models import ModelCall, Run
-from chat.runs import telemetry
 from tests.support.deepseek_frames import error
 from tests.support.provider import Call, Reply, Think
 from tests.support.runs import ask

@@ -1,4 +1,4 @@
-"""Redis between two tickers, which stand for two processes."""
+"""Redis between two workers, which stand for two processes."""
 
 import asyncio
 
@@ -6,28 +6,32 @@ import pytest
 
 from chat.agent.events import TextDelta
 from chat.models import Run
-from chat.runtime import wakeups as bell
 from chat.runs import start
-from chat.runs import held as ticker
-from chat.runtime.database import in_database
+from chat.runs.held import held_runs
+from chat.runs.remote import RemoteRuns
+from chat.runtime import Worker, runtime, ticker, wakeups
 from tests.support.provider import Gate, Reply
 from tests.support.redis import Redis
-from tests.support.runs import until
+from tests.support.runs import in_database, until
 
 
 @pytest.fixture
 def redis(settings, monkeypatch):
-    monkeypatch.setattr(bell, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(wakeups, "PATIENCE_SECONDS", 0.5)
     with Redis() as server:
         backend = "channels_redis.pubsub.RedisPubSubChannelLayer"
         settings.CHANNEL_LAYERS = {"chat": {"BACKEND": backend, "CONFIG": {"hosts": [server.url]}}}
         yield server
 
 
-def second_ticker(settings):
-    ticker.ticker()
+def new_worker():
+    return Worker(runtime.database, runtime.tool_threads.run)
+
+
+def second_process(settings):
+    held_runs()
     settings.CHANNEL_LAYERS = dict(settings.CHANNEL_LAYERS)  # so that it connects by itself
-    return ticker.Ticker()
+    return new_worker().part(RemoteRuns)
 
 
 async def watch_and_stop(other, conversation, provider):
@@ -49,22 +53,23 @@ async def test_wake_ups_alone_carry_text_and_a_stop(
 ):
     async def wait_to_be_rung(self, worked):
         await asyncio.sleep(0.01)
-        await self._rung.wait()
+        await self._hurry.wait()
 
     monkeypatch.setattr(ticker.Ticker, "_rest", wait_to_be_rung)
-    monkeypatch.setattr(bell, "PATIENCE_SECONDS", 30)  # or a slow wake-up is dropped
-    other = second_ticker(settings)
+    monkeypatch.setattr(wakeups, "PATIENCE_SECONDS", 30)  # or a slow wake-up is dropped
+    other = second_process(settings)
     await until(lambda: redis.listeners() == 2)
     await watch_and_stop(other, conversation, provider)
 
 
 async def test_wake_ups_come_again_after_a_restart(redis):
     heard = set()
-    ringer, _ = bell.Bell(heard.update), bell.Bell(heard.update)
+    sender = new_worker().part(wakeups.WakeUps)
+    new_worker().part(wakeups.WakeUps).listeners.append(heard.update)
     for id in (1, 2):
         async with asyncio.timeout(30):
             while id not in heard:
-                ringer.ring([id])
+                sender.send([id])
                 await asyncio.sleep(0.05)
         redis.restart()
 
@@ -73,10 +78,10 @@ async def test_without_redis_polling_does_the_same_and_the_log_says_so_once(
     redis, runs, conversation, provider, settings, caplog
 ):
     redis.stop()
-    other = second_ticker(settings)
+    other = second_process(settings)
     await watch_and_stop(other, conversation, provider)
     await until(lambda: caplog.text.count("Redis cannot be reached") == 2)
 
     redis.start()
     await until(lambda: redis.listeners() == 2)
-    assert caplog.text.count("Redis cannot be reached") == 2  # one for each ticker
+    assert caplog.text.count("Redis cannot be reached") == 2  # one for each worker

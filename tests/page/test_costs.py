@@ -10,18 +10,18 @@ from django.db.backends.utils import CursorWrapper
 
 from chat.agent.events import Done, TextDelta
 from chat.models import Conversation, JournalEntry
-from chat.runs import start
-from chat.runs import held as ticker
-from chat.runtime.database import in_database
-from chat.views.http import sse
+from chat.runs import held, start
+from chat.runs.held import held_runs
+from chat.runtime import ticker
 from chat.views.conversation import stream
+from chat.views.http import sse
 from tests.benchmarks.relay.answers import tokens
 from tests.benchmarks.relay.clients import rendered
 from tests.benchmarks.relay.rows import RATE
 from tests.benchmarks.relay.screen import shown_text
 from tests.processes.steps import read_until
 from tests.support.provider import Gate, Reply
-from tests.support.runs import ask, finished, until
+from tests.support.runs import ask, finished, in_database, until
 from tests.support.site import wait_for
 
 
@@ -56,7 +56,7 @@ async def turn_in_the_page(client, conversation, provider, pieces):
     ticket = uuid4()
     form = {"message": f"天气？{ticket}", "ticket": ticket}  # a repeated question saves a write
     await client.post(f"{url}send", form, headers={"HX-Request": "true"})
-    [live] = ticker.ticker().held.values()
+    [live] = held_runs().runs.values()
     frames = aiter(await client.get(f"{url}stream"))
     sent, progress, written = [await anext(frames)], live.progress, 0
     async with asyncio.timeout(120):
@@ -109,13 +109,13 @@ def test_a_thousand_paced_tokens_span_few_ticks():
 async def test_a_tick_is_one_write_for_all_runs_and_their_leases_another(
     queries, runs, owner, provider, monkeypatch, renew_seconds, wanted
 ):
-    monkeypatch.setattr(ticker, "RENEW_SECONDS", renew_seconds)
+    monkeypatch.setattr(held, "RENEW_SECONDS", renew_seconds)
     provider.respond = lambda body: Reply(*["字"] * 100, "。", Gate())
     lives = [await start.send(Conversation(owner=owner), "数一数") for _ in range(10)]
     await until(lambda: all(TextDelta("。") in live.progress.events for live in lives))
     queries.clear()
 
-    await ticker.ticker()._serve_held()
+    await held_runs().tick()
 
     assert (len(writes(queries)), len(queries)) == (wanted, wanted + 1)
     assert await in_database(JournalEntry.objects.values("call").distinct().count) == 10

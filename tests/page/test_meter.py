@@ -4,10 +4,9 @@ from django.test.utils import CaptureQueriesContext
 
 from chat.models import Conversation, ModelCall
 from chat.runs import start
-from chat.runtime.database import in_database
 from chat.views.conversation.meter import meter_of
 from tests.support.provider import Call, Reply
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 
 
 @pytest.fixture(autouse=True)
@@ -16,12 +15,13 @@ def small_window(monkeypatch):
 
 
 async def meter(conversation):
-    path = await branch(conversation)
+    leaf = (await branch(conversation))[-1]
+    tree = await in_database(conversation.tree)
 
     def read():
         with CaptureQueriesContext(connection) as queries:
-            found = meter_of(conversation, path)
-        assert len(queries) == 1
+            found = meter_of(conversation, tree, leaf.pk)
+        assert len(queries) == 0
         return found
 
     return await in_database(read)

@@ -3,9 +3,10 @@
 import pytest
 from django.contrib.auth.models import Group, Permission
 
-from chat.models import Conversation, Preset
-from chat.runs.tools.offer import tools_for
 from chat.calls.providers import choose
+from chat.models import Conversation, Preset
+from chat.runs.tools.available import available_tools
+from chat.runs.tools.offer import tools_for
 from chat.views.composer.preset_forms import MAX_PROMPT_LENGTH
 
 
@@ -89,7 +90,7 @@ def test_what_is_gone_or_forbidden_is_left_out_with_a_note(post, stranger, monke
     assert f"{model} is not available" in answer
     assert "not available to you now: audit, lost." in answer
     assert (theirs.system_prompt, theirs.model) == ("", "")
-    offered = {tool.name for tool in tools_for(theirs, choose())}
+    offered = {tool.name for tool in tools_for(theirs, choose(), available_tools())}
     assert offered & {"audit", "note"} == {"note"}
 
 

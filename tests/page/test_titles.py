@@ -7,14 +7,14 @@ import pytest
 from django.utils import timezone
 
 from chat.agent.title import read_title
-from chat.models import Conversation, ModelCall, Run
-from chat.runs import control, titles
-from chat.runtime.database import in_database
 from chat.evaluation.replay.cases import case_of
 from chat.evaluation.replay.verify import verify
+from chat.models import Conversation, ModelCall, Run
+from chat.runs import control, titles
 from chat.runs.window import calibration_of
+from chat.runtime import runtime
 from tests.support.replies import Gate, Reply
-from tests.support.runs import ask, branch, until
+from tests.support.runs import ask, branch, in_database, until
 from tests.support.server import Response
 from tests.support.site import command
 
@@ -26,8 +26,13 @@ def titles_on(monkeypatch):
     monkeypatch.setenv("AGENT_TITLES", "")
 
 
+async def titles_ended():
+    asking = runtime.worker().part(titles.Titles).asking
+    await until(lambda: not asking)
+
+
 async def title():
-    await until(lambda: not titles._asking)
+    await titles_ended()
     return await in_database(lambda: Conversation.objects.get().title)
 
 
@@ -82,7 +87,7 @@ async def test_a_conversation_may_be_deleted_meanwhile(runs, conversation, provi
     gate = await held_title(conversation, provider)
     await control.delete(conversation)
     gate.open()
-    await until(lambda: not titles._asking)
+    await titles_ended()
     assert not await in_database(ModelCall.objects.exists)
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 

@@ -5,10 +5,9 @@ import pytest
 from chat.agent.events import Done, Failure, StopReason, ToolResult, Usage
 from chat.models import Conversation
 from chat.runs import start
-from chat.runtime.database import in_database
 from tests.support.anthropic_frames import Redacted, frame
 from tests.support.provider import Call, Cut, Drop, Gate, Raw, Reply, Think
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 WEATHER = Call("get_weather", {"address": "杭州"})
 OVERLOADED = Raw(frame("error", error={"type": "overloaded_error", "message": "Overloaded"}))

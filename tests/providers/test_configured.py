@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 from chat import conf
+from chat.calls.providers import choose
 from chat.models import Message
 from chat.providers.catalog import Price, ProviderSettingError
 from chat.providers.transport import request_headers
-from chat.calls.providers import choose
 from tests.support.site import ROOT, command
 from tests.support.vendors import write_providers
 

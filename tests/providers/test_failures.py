@@ -8,9 +8,8 @@ from chat.agent.events import Done, Failure
 from chat.models import Recording
 from chat.providers.transport import KeyMask
 from chat.runs import start
-from chat.runtime.database import in_database
 from tests.support.provider import Call, Cut, Drop, Raw, Reply, Response
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 
 ORPHAN = (
     b'data: {"choices":[{"delta":{"tool_calls":[{"index":3,"function":{"arguments":"{"}}]}}]}\n\n'

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from chat.net import CA_VARIABLES, client_for
+from chat.net import CA_VARIABLES
+from chat.runtime import runtime
 from tests.support.provider import Reply, ScriptedProvider
 from tests.support.runs import ask, branch
 
@@ -90,10 +91,10 @@ async def test_a_silent_socks_proxy_ends_the_call(runs, conversation, provider, 
 
 async def test_every_name_for_this_computer_goes_direct(runs, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:9")
-    direct = client_for("http://127.0.0.1")
+    direct = runtime.client_for("http://127.0.0.1")
     for host in ("localhost", "[::1]", "0.0.0.0", "llm.localhost"):
-        assert client_for(f"http://{host}:11434/v1") is direct
-    assert client_for(f"http://{FAR_AWAY}") is not direct
+        assert runtime.client_for(f"http://{host}:11434/v1") is direct
+    assert runtime.client_for(f"http://{FAR_AWAY}") is not direct
 
 
 @pytest.mark.parametrize(

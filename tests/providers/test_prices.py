@@ -9,10 +9,9 @@ from chat.models.model_call import Cost
 from chat.providers.catalog import Price
 from chat.providers.prices import list_cost, own_cost
 from chat.providers.profiles import PROFILES
-from chat.runtime.database import in_database
 from chat.templatetags.chat import dollars
 from tests.support.provider import Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 USAGE = Usage(input=2_000, cached=1_000, output=1_000)
 MONDAY = datetime(2026, 12, 21, tzinfo=UTC)

@@ -10,14 +10,12 @@ import pytest
 
 from chat.agent.events import Failure, Retrying, Stopped, TextDelta, ToolResult
 from chat.agent.messages import UserMessage
+from chat.evaluation import replay
 from chat.models import ModelCall
 from chat.providers import retries, transport
-from chat.runs import control
-from chat.evaluation import replay
-from chat.runs import start
-from chat.runtime.database import in_database
+from chat.runs import control, start
 from tests.support.provider import Call, Drop, Gate, Raw, Reply, Response, Think
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 BUSY = Response(503, {"error": {"message": "Server busy"}})
 OVERLOADED = Raw(b'data: {"error": {"message": "overloaded", "code": 503}}\n\n')

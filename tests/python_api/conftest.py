@@ -1,7 +1,6 @@
 import pytest
 
-from chat.runs.background import background
-from chat.runtime.database import database_thread
+from chat.runtime import runtime
 from tests.python_api import tools
 
 
@@ -14,5 +13,4 @@ def own_tools(settings):
 def model(owner, provider):
     """The loopback provider, for a test whose runs end in the background."""
     yield provider
-    background.wait()
-    database_thread.finish()
+    runtime.wait()

@@ -14,7 +14,7 @@ from django.db import connection
 from agentsite import api
 from agentsite.testing import Fail, scripted_model
 from chat.models import Conversation, Message, Recording, Run
-from chat.runs.background import background
+from chat.runtime import runtime
 from tests.support.replies import Call, Drop, Gate, Reply, Think
 from tests.support.site import command
 
@@ -57,7 +57,7 @@ def test_words_come_at_once_and_a_run_that_is_left_goes_on(owner, model):
     with pytest.raises(api.Busy, match="busy"):
         api.ask(owner, "Faster", conversation_id=id)
     gate.open()
-    background.wait()
+    runtime.wait()
 
     assert [message.content for message in Message.objects.all()] == ["Count", "One two"]
 
@@ -72,7 +72,7 @@ def test_a_run_outlives_its_callers_event_loop(owner, model):
 
     asyncio.run(give_up())
     gate.open()
-    background.wait()
+    runtime.wait()
 
     assert Run.objects.get().state == Run.State.DONE
 

@@ -6,7 +6,7 @@ import weakref
 from django.contrib.auth.models import Group
 
 from agentsite import ToolContext, api, tool
-from chat.runs.held import TICK_SECONDS
+from chat.runtime.ticker import TICK_SECONDS
 
 loops = []
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from django.core.management import CommandError, call_command
 
-from chat.runtime.database import in_database
 from chat.transfer.export import write_export
+from tests.support.runs import in_database
 
 
 @dataclass

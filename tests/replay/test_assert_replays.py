@@ -10,11 +10,10 @@ from agentsite.testing import assert_replays
 from chat.agent.events import ToolResult
 from chat.models import Recording
 from chat.runs import control, start
-from chat.runtime.database import in_database
 from tests.replay.steps import export
 from tests.runs.harness import errand, errands  # noqa: F401
 from tests.support.provider import Call, Reply
-from tests.support.runs import ask, until
+from tests.support.runs import ask, in_database, until
 from tests.support.site import ROOT, environment
 
 pytestmark = pytest.mark.usefixtures("runs")

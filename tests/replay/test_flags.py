@@ -8,16 +8,15 @@ import pytest
 from django.utils import timezone
 
 from chat.agent.events import Done, Retrying, TextDelta, ToolResult
+from chat.evaluation import replay
+from chat.evaluation.replay import pace
 from chat.models import Conversation, Message, ModelCall, Recording, ToolCall
 from chat.providers import retries
 from chat.providers.tape import pack, unpack
-from chat.evaluation import replay
-from chat.runtime.database import in_database
-from chat.evaluation.replay import pace
 from tests.replay.steps import export, run_replay
 from tests.runs.harness import all_rows
 from tests.support.provider import Call, Reply, Response
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 from tests.support.site import command
 
 pytestmark = pytest.mark.usefixtures("runs")

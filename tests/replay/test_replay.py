@@ -10,17 +10,15 @@ from django.utils import timezone
 
 from chat.agent.events import Done, Failure, Stopped, StopReason, TextDelta, ToolResult, Usage
 from chat.agent.messages import UserMessage
-from chat.models import Message, Recording, Run, ToolCall
-from chat.runs import control
-from chat.runs.tools import offer
 from chat.evaluation import replay
-from chat.runs import start
-from chat.runtime.database import in_database
+from chat.models import Message, Recording, Run, ToolCall
+from chat.runs import control, start
 from chat.runs.settle import INTERRUPTED
+from chat.runtime import runtime
 from chat.tools.tool import tool
 from chat.tools.toolbox import Tools
 from tests.support.provider import Call, Cut, Drop, Gate, Raw, Reply, Response, Think
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 pytestmark = pytest.mark.usefixtures("runs")
 
@@ -55,7 +53,7 @@ def release(monkeypatch):
         """Answer."""
         return "early"
 
-    monkeypatch.setattr(offer, "available_tools", lambda: Tools([slow, quick]))
+    monkeypatch.setattr(start, "available_tools", lambda: Tools([slow, quick]))
     return release
 
 
@@ -108,7 +106,7 @@ async def test_a_run_that_was_stopped_continued_and_retried(provider, conversati
 
 async def test_an_interrupted_run(provider, conversation):
     await halfway(provider, conversation)
-    await control.drain(0)
+    await runtime.worker().stop(0)
     ending = Failure(INTERRUPTED.notice)
     assert await replayed(conversation) == [QUESTION, TextDelta("Half"), ending]
 

@@ -10,18 +10,17 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from chat.agent.events import TextDelta
-from chat.models import Conversation, Message, ModelCall, Recording, RequestPart, Run, ToolCall
-from chat.providers import body, retries
-from chat.runs import control, start
-from chat.runtime.database import in_database
 from chat.evaluation.rebuild import derive_body
 from chat.evaluation.replay.stored import Requests, history_of, messages_of
 from chat.evaluation.replay.verify import verify
+from chat.models import Conversation, Message, ModelCall, Recording, RequestPart, Run, ToolCall
+from chat.providers import body, retries
+from chat.runs import control, start
 from tests.providers.test_recordings import STREAMS
 from tests.providers.test_recordings import Recording as Stream
 from tests.replay.steps import export, run_replay
 from tests.support.provider import Call, Drop, Gate, Reply, Response, Think
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 from tests.support.server import LoopbackServer
 
 pytestmark = pytest.mark.usefixtures("runs")

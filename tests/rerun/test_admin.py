@@ -3,8 +3,8 @@
 import pytest
 from django.contrib.auth.models import Permission
 
-from chat.models import Conversation, ToolCall
 from chat.evaluation.recorded_tools import NOT_RECORDED
+from chat.models import Conversation, ToolCall
 from tests.admin.pages import page_of
 from tests.support.provider import Call, Cut, Gate, Reply
 from tests.support.site import wait_for

@@ -4,9 +4,9 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from chat.evaluation.recorded_tools import NOT_RECORDED
 from chat.management.rerun import rerun_command
 from chat.models import Conversation, ModelCall, ToolCall
-from chat.evaluation.recorded_tools import NOT_RECORDED
 from tests.support.provider import Call, Cut, Reply
 
 # Spelled otherwise than in the original.
@@ -52,7 +52,7 @@ def test_the_same_questions_go_to_another_model_and_prompt(original, provider, w
     assert total["original"]["usage"] == {"input": 1150, "output": 35, "cached": 700}
     assert total["rerun"]["usage"] == {"input": 60, "output": 6, "cached": 30}
     assert total["original"]["cost"] > 0
-    costs = ModelCall.objects.filter(run__conversation=copy).values_list("cost", flat=True)
+    costs = ModelCall.objects.filter(conversation=copy).values_list("cost", flat=True)
     assert total["rerun"]["cost"] == float(sum(costs))
     assert list(original.messages.values()) == before
 

@@ -1,13 +1,12 @@
 from chat.agent.messages import ToolUse
-from chat.models import ToolCall
-from chat.runs import start
-from chat.runtime.database import in_database
 from chat.evaluation.recorded_tools import NOT_RECORDED, RecordedTools, by_signature
 from chat.evaluation.rerun import Rerun
+from chat.models import ToolCall
+from chat.runs import start
 from chat.tools.toolbox import Tools
 from chat.views.composer.tool_switches import switch_tools
 from tests.support.provider import Reply
-from tests.support.runs import ask, finished
+from tests.support.runs import ask, finished, in_database
 
 
 async def results(recorded, *arguments):

@@ -8,12 +8,12 @@ from django.apps import apps
 from django.db import connection, transaction
 from django.utils import timezone
 
-from chat.models import Quota, Run
 from chat.evaluation import replay
-from chat.runs import held as ticker
-from chat.runtime.database import in_database
+from chat.models import Quota, Run
+from chat.runtime import ticker
 from tests.runs import errands as errands_module
 from tests.support.provider import Call
+from tests.support.runs import in_database
 
 
 @pytest.fixture

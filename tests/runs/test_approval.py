@@ -6,15 +6,14 @@ from dataclasses import replace
 import pytest
 
 from chat.agent.events import ToolResult, Waiting
+from chat.evaluation.replay.verify import verify
 from chat.models import Run, ToolCall
 from chat.runs import approval, control, start
-from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
-from chat.evaluation.replay.verify import verify
 from tests.runs import shop
 from tests.runs.harness import replayed
 from tests.support.provider import Call, Reply
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 
 
 @pytest.fixture(autouse=True)

@@ -9,12 +9,11 @@ from chat.agent.context import CONTINUE
 from chat.agent.events import Retrying, Stopped, TextDelta, ToolResult
 from chat.models import Run
 from chat.runs import control, start
-from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
 from chat.runs.settle import INTERRUPTED
 from tests.runs.harness import Writes, errand, replayed, wrapping_queries
 from tests.support.provider import Call, Drop, Gate, Reply, Response
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 pytestmark = pytest.mark.usefixtures("runs")
 

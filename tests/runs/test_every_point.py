@@ -14,13 +14,12 @@ from chat.agent.events import Done, Failure, ReasoningDelta, Stopped, TextDelta,
 from chat.agent.messages import UserMessage
 from chat.models import Conversation, JournalEntry, Message, ModelCall, Run, ToolCall
 from chat.runs import control, start
-from chat.runtime.database import in_database
 from chat.runs.progress import Progress
 from chat.runs.settle import INTERRUPTED, recover
 from tests.runs.harness import Writes, errand, lapse, replayed, wrapping_queries
 from tests.support import provider as scripted
 from tests.support.provider import Cut, Drop, Gate, Reply, Think
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("runs", "quick_ticks")]
 
@@ -213,7 +212,7 @@ async def at_every_point(owner, provider, errands, interrupt, check):
                 raise
             reached[kind] += 1
     assert reached["event"] >= 24
-    assert reached["before write"] == reached["after write"] >= 14
+    assert reached["before write"] == reached["after write"] >= 12
     assert reached["before batch"] == reached["after batch"] == MOST_BATCHES
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from chat.calls.response import Response
 from chat.models import ModelCall
 from chat.providers.tape import Opened
-from chat.calls.response import Response
 
 THINK, SAY = {"reasoning_content": "hm"}, {"content": "ok"}
 

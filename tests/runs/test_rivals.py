@@ -8,13 +8,13 @@ import pytest
 from chat.agent.events import Failure, Stopped, TextDelta, ToolResult
 from chat.models import Conversation, JournalEntry, Run
 from chat.runs import control, start
-from chat.runtime.database import in_database
+from chat.runs.held import held_runs
 from chat.runs.refusals import AlreadySent, Busy, Refused
 from chat.runs.settle import INTERRUPTED, recover
-from chat.runs.held import ticker
+from chat.runtime import runtime
 from tests.runs.harness import all_rows, errand, lapse
 from tests.support.provider import Gate, Reply
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 pytestmark = pytest.mark.usefixtures("runs", "quick_ticks")
 
@@ -62,7 +62,7 @@ async def test_a_holder_that_lost_its_lease_writes_nothing_more(
 async def test_a_holder_that_lost_its_lease_does_not_report_an_answer_that_was_not_stored(
     provider, conversation, monkeypatch
 ):
-    monkeypatch.setattr("chat.runs.held.TICK_SECONDS", 30)  # the write finds out, not a tick
+    monkeypatch.setattr("chat.runtime.ticker.TICK_SECONDS", 30)  # the write finds out, not a tick
     provider.script(Reply("Half", gate := Gate(), " and the rest"))
     live = await start.send(conversation, "Question")
     await until(lambda: TextDelta("Half") in live.progress.events)
@@ -78,7 +78,7 @@ async def test_deleting_a_conversation_stops_its_run(busy, provider, conversatio
     assert live.progress.events[-1] == Stopped()
     await until(lambda: not provider.open_streams)
     assert not any((await in_database(all_rows)).values())
-    assert (ticker().held, caplog.text) == ({}, "")
+    assert (held_runs().runs, caplog.text) == ({}, "")
     with pytest.raises(Refused, match="deleted"):
         await start.send(conversation, "Hello?")
 
@@ -119,7 +119,7 @@ async def test_shutting_down_waits_for_a_run_that_is_starting(runs, conversation
     sending = asyncio.create_task(start.send(conversation, "hi"))
     for _ in range(2):
         await asyncio.sleep(0)  # it is past the check for a shutdown, and in the database
-    await control.drain(30)
+    await runtime.worker().stop(30)
     assert (await sending).run.state == "done"
 
 

@@ -12,11 +12,10 @@ from django.db.backends.signals import connection_created
 from chat.agent.events import Done, Failure, TextDelta
 from chat.models import ApiToken, Run
 from chat.runs import control, start
-from chat.runtime.database import in_database
-from chat.runs.held import Ticker
+from chat.runs.held import HeldRuns
 from tests.runs.harness import all_rows, errand, lapse
 from tests.support.provider import Call, Gate, Reply
-from tests.support.runs import ask, branch, finished, until
+from tests.support.runs import ask, branch, finished, in_database, until
 
 pytestmark = [
     pytest.mark.usefixtures("runs", "quick_ticks"),
@@ -34,7 +33,7 @@ def quick_attempts(monkeypatch):
 
 @pytest.fixture
 def failed_ticks(monkeypatch):
-    errors, write = [], Ticker._write_and_poll
+    errors, write = [], HeldRuns._write
 
     def write_and_note(*args):
         try:
@@ -43,7 +42,7 @@ def failed_ticks(monkeypatch):
             errors.append(error)
             raise
 
-    monkeypatch.setattr(Ticker, "_write_and_poll", write_and_note)
+    monkeypatch.setattr(HeldRuns, "_write", write_and_note)
     return errors
 
 

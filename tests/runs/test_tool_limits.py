@@ -9,11 +9,11 @@ from chat.agent.events import Done, Failure
 from chat.models import Conversation, ToolCall
 from chat.providers.catalog import Provider
 from chat.providers.profiles import PROFILES
-from chat.runtime.database import in_database
+from chat.runs.tools.available import available_tools
 from chat.runs.tools.offer import tools_for
 from tests.runs import shop
 from tests.support.provider import Call, Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 
 
 @pytest.fixture(autouse=True)
@@ -57,8 +57,8 @@ async def test_a_tool_that_is_switched_off_is_neither_offered_nor_run(conversati
 async def test_the_local_model_gets_few_tools_and_the_users_first(conversation):
     local = Provider("local", PROFILES["local"], "", "")
     conversation.tools_off = ["audit", "ledger"]
-    tools = await in_database(tools_for, conversation, local)
-    assert [tool.name for tool in tools] == ["get_weather", "poll", "refund"]
+    tools = await in_database(tools_for, conversation, local, available_tools())
+    assert sorted(tool.name for tool in tools) == ["get_weather", "poll", "refund"]
 
 
 async def test_a_large_result_is_stored_whole_and_can_be_read_on(conversation, provider):

@@ -15,7 +15,13 @@ def add_chain(conversation, count, parent=None, word="turn"):
         run = conversation.runs.create(question=question, state="done", thinking=False, max_steps=1)
         answer = add(parent=question, run=run, role="assistant", content=f"**{word}** {number}.")
         ModelCall.objects.create(
-            run=run, message=answer, leaf=question, options={}, state="finished", input_tokens=10
+            conversation=conversation,
+            run=run,
+            message=answer,
+            leaf=question,
+            options={},
+            state="finished",
+            input_tokens=10,
         )
         ids += [question.pk, parent := answer.pk]
     Conversation.objects.filter(pk=conversation.pk).update(leaf=parent, title="Long")

@@ -2,9 +2,12 @@
 
 import asyncio
 
+from chat.agent.tree import Tree
 from chat.models import Conversation
 from chat.runs import start
-from chat.runtime.database import in_database
+from chat.runtime import runtime
+
+in_database = runtime.write  # on the runs' own thread and connection, after what they have asked
 
 
 async def ask(conversation, text, **switches):
@@ -22,7 +25,7 @@ async def branch(conversation):
 
     def load():
         fresh = Conversation.objects.get(pk=conversation.pk)
-        return fresh.tree().path(fresh.leaf_id)
+        return Tree(fresh.messages.prefetch_related("tool_calls")).path(fresh.leaf_id)
 
     return await in_database(load)
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from chat.conf import limits
 from chat.agent.raw import RawLines
+from chat.conf import limits
 from chat.models import Conversation, Message, Run
 from tests.support.provider import Gate, Raw, Reply, Response
 from tests.support.site import command, environment

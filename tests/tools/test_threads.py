@@ -16,7 +16,8 @@ STUCK_PROGRAM = '''
 import asyncio, threading
 from chat.agent.messages import ToolUse
 from chat.tools.tool import tool
-from chat.tools.toolbox import Tools
+from chat.tools.toolbox import Conditions, Tools
+from chat.runtime import runtime
 
 started = threading.Event()
 
@@ -27,7 +28,8 @@ def hang():
     threading.Event().wait()
 
 async def main():
-    task = asyncio.create_task(Tools([hang]).run(ToolUse("c1", "hang", "")))
+    tools = Tools([hang], Conditions(runtime.tool_threads.run))
+    task = asyncio.create_task(tools.run(ToolUse("c1", "hang", "")))
     print(await asyncio.to_thread(started.wait, 30))
 
 asyncio.run(main())
@@ -47,7 +49,7 @@ async def test_sync_tools_run_side_by_side():
 
 
 async def test_the_number_of_threads_is_bounded():
-    threads = Threads(2)
+    threads = Threads("test", 2)
     used = await asyncio.gather(*(threads.run(threading.get_ident) for _ in range(20)))
     before = threading.active_count()
     await asyncio.gather(*(threads.run(threading.get_ident) for _ in range(20)))
@@ -56,7 +58,7 @@ async def test_the_number_of_threads_is_bounded():
 
 
 async def test_work_cancelled_while_it_waits_never_runs():
-    threads, release, ran = Threads(1), threading.Event(), []
+    threads, release, ran = Threads("test", 1), threading.Event(), []
     first = asyncio.create_task(threads.run(lambda: release.wait(30)))
     second = asyncio.create_task(threads.run(lambda: ran.append("second")))
     await asyncio.sleep(0)
@@ -74,7 +76,7 @@ def test_a_stuck_tool_does_not_keep_the_process_alive():
 
 
 async def test_a_stuck_thread_is_replaced_and_ends_with_its_work():
-    threads, release, stuck = Threads(1), threading.Event(), SimpleQueue()
+    threads, release, stuck = Threads("test", 1), threading.Event(), SimpleQueue()
 
     def hang():
         stuck.put(threading.current_thread())

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from chat.agent.messages import ToolUse
+from chat.runtime import runtime
 from chat.tools.builtin.forecast import FORECAST_QUERY
 from chat.tools.builtin.weather import weather_tool
 from chat.tools.toolbox import Tools
@@ -21,7 +22,7 @@ def server():
 
 
 async def ask(server, address):
-    tools = Tools([weather_tool(server.geocoding_url, server.forecast_url)])
+    tools = Tools([weather_tool(server.geocoding_url, server.forecast_url, runtime.client_for)])
     return await tools.run(ToolUse("c1", "get_weather", json.dumps({"address": address})))
 
 

@@ -1,9 +1,8 @@
 import pytest
 
 from chat.runs import start
-from chat.runtime.database import in_database
 from tests.support.provider import Call, Raw, Reply, Response, Think
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 
 
 @pytest.fixture

@@ -12,9 +12,8 @@ from django.utils import timezone
 from chat.agent.events import TextDelta
 from chat.models import JournalEntry, Message, ModelCall, Recording, RequestPart, Run
 from chat.runs import control, start
-from chat.runtime.database import in_database
 from tests.support.provider import Gate, Reply
-from tests.support.runs import ask, finished, until
+from tests.support.runs import ask, finished, in_database, until
 from tests.transfer.files import content
 from tests.transfer.sizes import converse, database_bytes, row_bytes, store_stream
 

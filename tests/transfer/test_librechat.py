@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from chat.models import Conversation
-from chat.runtime.database import in_database
 from tests.support.provider import Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 from tests.transfer.arrivals import arrival, texts
 from tests.transfer.exports import TIME, librechat
 from tests.transfer.files import imported, saved

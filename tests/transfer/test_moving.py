@@ -7,9 +7,8 @@ import pytest
 from django.core.management import call_command
 
 from chat.models import Conversation, ToolCall
-from chat.runtime.database import in_database
 from tests.support.provider import Reply
-from tests.support.runs import ask
+from tests.support.runs import ask, in_database
 from tests.transfer.exports import CHATGPT
 from tests.transfer.files import content, exported, imported, saved
 

@@ -9,11 +9,10 @@ from django.core.management import CommandError, call_command
 
 from chat.models import Conversation, ToolCall
 from chat.runs import start
-from chat.runtime.database import in_database
 from chat.transfer import archive
 from chat.transfer.errors import BadFile
 from tests.support.provider import Reply
-from tests.support.runs import ask, branch, finished
+from tests.support.runs import ask, branch, finished, in_database
 from tests.transfer import exports
 from tests.transfer.arrivals import texts
 from tests.transfer.exports import EXPORTS, chatgpt, node, open_webui, zipped

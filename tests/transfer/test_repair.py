@@ -2,12 +2,11 @@
 
 from copy import deepcopy
 
+from chat.evaluation.replay.verify import verify
 from chat.models import Conversation
 from chat.runs import start
-from chat.runtime.database import in_database
-from chat.evaluation.replay.verify import verify
 from tests.support.provider import Reply
-from tests.support.runs import ask, finished
+from tests.support.runs import ask, finished, in_database
 from tests.support.site import wait_for
 from tests.transfer.arrivals import report, texts
 from tests.transfer.exports import chatgpt, librechat, node, zipped

@@ -7,16 +7,15 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
+from chat.evaluation import replay
 from chat.management.commands import export_chats
 from chat.models import Conversation, JournalEntry, Message, ModelCall, Recording, Run, ToolCall
 from chat.providers.tape import Closed, Opened, pack
-from chat.evaluation import replay
 from chat.runs import start
-from chat.runtime.database import in_database
 from chat.transfer.tables import EXCLUDED_MODELS, TABLE_OF
 from chat.transfer.values import reader
 from tests.support.provider import Gate, Reply
-from tests.support.runs import ask, branch, until
+from tests.support.runs import ask, branch, in_database, until
 from tests.support.site import command
 from tests.transfer.files import content, exported, imported, saved
 
@@ -39,7 +38,7 @@ def copy_of(conversation, folder):
 
 
 def recorded(conversation):
-    recordings = Recording.objects.filter(call__run__conversation=conversation).order_by("pk")
+    recordings = Recording.objects.filter(call__conversation=conversation).order_by("pk")
     return [(each.request_parts(), each.inputs(), each.tape()) for each in recordings]
 
 
@@ -87,7 +86,7 @@ def test_odd_bytes_and_values_come_back_exactly(answered, tmp_path):
 def test_an_import_belongs_to_its_user_and_names_no_address(answered, stranger, tmp_path):
     [copy] = imported(saved(exported(answered), tmp_path), "--user", "stranger")
     assert copy.owner == stranger
-    assert {call.url for call in ModelCall.objects.filter(run__conversation=copy)} == {""}
+    assert {call.url for call in ModelCall.objects.filter(conversation=copy)} == {""}
 
 
 def test_whose_conversations_are_exported(conversation, stranger, capsys):

@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.net import is_loopback
 from chat.api import auth
+from chat.net import is_loopback
 
 
 class Command(BaseCommand):

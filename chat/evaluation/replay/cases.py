@@ -1,9 +1,9 @@
 """Turns a conversation into the plain values that `chat.evaluation.regression` tests."""
 
-from chat.models import Conversation, Message, ToolCall
 from chat.evaluation.regression import Case, Turn
 from chat.evaluation.replay.stored import Requests, history_of, messages_of
 from chat.evaluation.replay.verify import verify
+from chat.models import Conversation, Message, ToolCall
 
 RAN = (ToolCall.State.DONE, ToolCall.State.ERROR)
 

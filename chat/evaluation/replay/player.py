@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from functools import partial
 
 from chat.agent.events import (
     Compacted,
@@ -21,12 +20,12 @@ from chat.agent.events import (
 from chat.agent.loop import run_agent
 from chat.agent.messages import Node, ToolUse, UserMessage
 from chat.agent.raw import RawLines
-from chat.models import Message
 from chat.calls.response import Response
 from chat.evaluation.replay.pace import Pace
 from chat.evaluation.replay.rows import events_from_row, results_as_they_came, waiting_ids
 from chat.evaluation.replay.script import Script, Step
 from chat.evaluation.replay.stored import Attempt
+from chat.models import Message
 
 NO_RECORDING = "[no recording] The recording of {call} was pruned. This is the stored text."
 
@@ -150,19 +149,18 @@ class Player:
             self._say(NO_RECORDING.format(call=attempt.call))
             await self._pace.reach((attempt.call.duration_ms or 0) / 1000)
             return
-        draft, lines = Response(attempt.call, self._taken_ids), RawLines()
+        response, lines = Response(attempt.call, self._taken_ids), RawLines()
         for milliseconds, piece in attempt.pieces:
             await self._pace.reach(milliseconds / 1000)
-            feed = partial(draft.feed_raw, lines=lines) if self._raw else draft.feed
-            for event in feed(milliseconds, piece):
-                if event is not draft.reply.ending:
+            for event in response.feed(milliseconds, piece, lines if self._raw else None):
+                if event is not response.reply.ending:
                     yield event
         for line in lines.flush():  # a call that was cut short can end within a line
             yield line
         if attempt.call.warning:
             yield Notice(attempt.call.warning)
-        if draft.reply.ending:
-            yield draft.reply.ending
+        if response.reply.ending:
+            yield response.reply.ending
 
 
 def _ends_a_run(event: Event | None) -> bool:

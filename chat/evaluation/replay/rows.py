@@ -14,8 +14,8 @@ from chat.agent.events import (
     ToolUseArgsDelta,
     ToolUseStart,
 )
-from chat.models import Message, ToolCall
 from chat.evaluation.replay.script import Step
+from chat.models import Message, ToolCall
 
 ANSWERED = (ToolCall.State.DONE, ToolCall.State.ERROR, ToolCall.State.DENIED)
 

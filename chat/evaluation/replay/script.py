@@ -6,8 +6,8 @@ from itertools import groupby
 
 from chat.agent.events import Failure, Stopped
 from chat.agent.messages import UserMessage
-from chat.models import Conversation, Message, Run
 from chat.evaluation.replay.stored import Attempt, attempt_of, messages_of
+from chat.models import Conversation, Message, Run
 from chat.runs.settle import INTERRUPTED
 
 

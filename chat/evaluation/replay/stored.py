@@ -12,11 +12,11 @@ from django.db.models import Prefetch
 from chat.agent.context import Options
 from chat.agent.messages import ToolSchema
 from chat.agent.summary import Excerpt
+from chat.calls.response import Response
+from chat.evaluation.rebuild import History, SentRequest
 from chat.models import Conversation, Message, ModelCall
 from chat.providers.profiles import PROFILES
 from chat.providers.tape import Piece, unpack
-from chat.calls.response import Response
-from chat.evaluation.rebuild import History, SentRequest
 
 
 class Unplayable(Exception):
@@ -31,10 +31,10 @@ class Attempt:
     pieces: list[tuple[int, Piece]] | None
 
     def read(self, taken_ids: Collection[str] = ()) -> Response:
-        draft = Response(self.call, taken_ids)
+        response = Response(self.call, taken_ids)
         for timed_piece in self.pieces or ():
-            draft.feed(*timed_piece)
-        return draft
+            response.feed(*timed_piece)
+        return response
 
     def text(self) -> str:
         """What a summary call wrote."""
@@ -76,6 +76,7 @@ class Requests:
             parts = [self._parts[number] for number in recording.part_numbers()]
             options = Options(**call.options)
             excerpt = Excerpt(**call.excerpt) if call.excerpt else None
+        assert call.leaf_id is not None  # it was found by its reply
         so_far = _summary_before(call) if excerpt and excerpt.number else ""
         return SentRequest(
             call.profile, options, system, tools, call.leaf_id, parts, excerpt, so_far
@@ -83,6 +84,7 @@ class Requests:
 
 
 def _summary_before(call: ModelCall) -> str:
+    assert call.message is not None
     earlier = (each for each in reversed(call.message.model_calls.all()) if each.pk < call.pk)
     finished = next((each for each in earlier if each.state == ModelCall.State.FINISHED), None)
     return attempt_of(finished).text() if finished else ""

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from chat.agent.events import Done
 from chat.agent.messages import AssistantMessage
-from chat.models import Conversation, Message, ModelCall
-from chat.evaluation.difference import first_difference
 from chat.calls.response import Response
+from chat.evaluation.difference import first_difference
 from chat.evaluation.rebuild import request_difference
 from chat.evaluation.replay.script import Step
 from chat.evaluation.replay.stored import Attempt, Requests, history_of, messages_of
+from chat.models import Conversation, Message, ModelCall
 
 
 @dataclass(slots=True)
@@ -110,8 +110,8 @@ class Check:
             return ""
         if last.pieces is None or last.call.state == ModelCall.State.OPEN:
             return ""
-        draft = last.read(self._taken_ids)
-        recorded = _fields(draft.reply.message()) | _place(draft)
+        response = last.read(self._taken_ids)
+        recorded = _fields(response.reply.message()) | _place(response)
         stored |= {"role": message.role, "parent": message.parent_id, "state": message.state}
         if difference := first_difference(recorded, stored, "stored"):
             return f"The stored {message} and the response to {last.call} differ {difference}"
@@ -137,9 +137,9 @@ def _fields(reply: AssistantMessage) -> dict[str, object]:
     }
 
 
-def _place(draft: Response) -> dict[str, object]:
+def _place(response: Response) -> dict[str, object]:
     """Where the reply belongs, and how it ended. A Stop or a crash is on no tape."""
-    state: str = Message.State.FAILED if draft.reply.ending else draft.call.state
-    if isinstance(draft.reply.ending, Done):
-        state = Message.State.INCOMPLETE if draft.reply.ending.notice else Message.State.COMPLETE
-    return {"role": Message.Role.ASSISTANT, "parent": draft.call.leaf_id, "state": state}
+    state: str = Message.State.FAILED if response.reply.ending else response.row.state
+    if isinstance(response.reply.ending, Done):
+        state = Message.State.INCOMPLETE if response.reply.ending.notice else Message.State.COMPLETE
+    return {"role": Message.Role.ASSISTANT, "parent": response.row.leaf_id, "state": state}

@@ -7,21 +7,21 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.models import accounts
 from chat import conf
-from chat.conf import limits
 from chat.agent.events import Failure
 from chat.agent.text import repair_text
+from chat.calls import providers
+from chat.conf import limits
 from chat.conf.checks import check_options
 from chat.management.dialogue import Dialogue
 from chat.management.printing import printing, say
-from chat.models import Conversation
+from chat.models import Conversation, accounts
 from chat.models.conversation import BadPrefix
 from chat.providers.catalog import Provider
 from chat.providers.local import LocalModelError
-from chat.calls import providers
 from chat.runs.refusals import Refused
 from chat.runs.start import Switches, check_text
+from chat.runtime import runtime
 from chat.terminal import pipes, signals
 from chat.terminal.printer import Printer
 from chat.terminal.text import describe_usage
@@ -57,7 +57,7 @@ class Command(BaseCommand):
                 if has_failed:
                     sys.exit(1)
         except signals.Terminated as terminated:
-            providers.local_host.stop()
+            runtime.local_model.stop()
             signals.die_of(terminated.number)
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from chat import conf
+from chat.calls.providers import is_local
 from chat.management import diagnosis, probes
 from chat.management.diagnosis import Finding
 from chat.providers.catalog import Provider, ProviderSettingError
-from chat.calls.providers import is_local
 from chat.terminal.screen import BOLD, RED, Screen
 
 Section = tuple[str, Iterable[Finding]]

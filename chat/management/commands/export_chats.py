@@ -10,8 +10,8 @@ from typing import IO, Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.models.accounts import command_user
 from chat.models import Conversation
+from chat.models.accounts import command_user
 from chat.models.conversation import BadPrefix
 from chat.transfer.export import write_export
 

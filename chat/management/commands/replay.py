@@ -13,11 +13,11 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.agent.events import Event
 from chat.agent.messages import UserMessage
+from chat.evaluation import replay
+from chat.evaluation.replay.verify import Verdict, verify
 from chat.management.printing import printing
 from chat.models import Conversation
 from chat.models.conversation import BadPrefix
-from chat.evaluation import replay
-from chat.evaluation.replay.verify import Verdict, verify
 from chat.terminal.printer import Printer
 from chat.terminal.screen import Screen
 from chat.transfer.errors import BadFile

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from chat.models.accounts import command_user
 from chat.models import ApiToken
+from chat.models.accounts import command_user
 
 
 class Command(BaseCommand):

@@ -8,11 +8,11 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.models.accounts import command_user
 from chat.agent.messages import ToolUse
 from chat.management.printing import say
-from chat.runs.mcp_tools import configured_servers, server_states
+from chat.models.accounts import command_user
 from chat.runs.tools.available import available_tools, python_tools
+from chat.runtime import runtime
 from chat.terminal.pipes import OutputLost
 from chat.terminal.screen import Screen
 from chat.tools.context import ToolContext
@@ -30,7 +30,9 @@ class Command(BaseCommand):
         parser.add_argument("json", nargs="?", metavar="JSON", help="its arguments; default: {}")
 
     def handle(self, *, name: str | None, json: str | None, **options: Any) -> None:
-        if all(tool.name != name for tool in python_tools()) and (servers := configured_servers()):
+        if all(tool.name != name for tool in python_tools()) and (
+            servers := runtime.mcp.configured()
+        ):
             servers.check(WAIT_SECONDS).result()
         text = "\n".join(listing()) if name is None else call(name, json or "")
         try:
@@ -43,7 +45,7 @@ class Command(BaseCommand):
 def listing() -> Iterator[str]:
     for tool in available_tools():
         yield from describe(tool)
-    for server in server_states():
+    for server in runtime.mcp.states():
         yield f"MCP server {server.name}: {server.state} - {server.problem}".removesuffix(" - ")
 
 

@@ -4,27 +4,33 @@ from functools import lru_cache
 from pathlib import Path
 
 from django.apps import apps
-from django.db import connections
+from django.core.checks import Error
 
 from chat import conf
+from chat.agent.threads import InThread
 from chat.conf import limits
+from chat.conf.checks import errors_of
 from chat.runs.tools.builtin import builtin_tools
-from chat.runs.mcp_tools import mcp_tools
 from chat.runs.tools.read_result import read_result
+from chat.runtime import runtime
+from chat.runtime.mcp import read_entries
 from chat.tools.loading import LoadError, load_tools
-from chat.runtime.threads import tool_threads
 from chat.tools.tool import AnyTool
-from chat.tools.toolbox import Tools
-
-# `chat.tools` knows no Django, so it is handed these.
-Tools.default_timeout = conf.tool_timeout
-Tools.max_depth = limits.json_depth
-tool_threads.clean_up = connections.close_all  # no request ends there to close a connection
+from chat.tools.toolbox import Conditions, Tools
 
 
 def available_tools() -> Tools:
     tools = python_tools()
-    return Tools([*tools, *mcp_tools(taken=[tool.name for tool in tools])])
+    return Tools([*tools, *runtime.mcp.tools(taken=[tool.name for tool in tools])], conditions())
+
+
+def conditions(in_thread: InThread | None = None) -> Conditions:
+    in_thread = in_thread or runtime.tool_threads.run
+    return Conditions(in_thread, conf.tool_timeout(), limits.json_depth())
+
+
+def check_tools() -> list[Error]:
+    return errors_of(python_tools, read_entries)
 
 
 def python_tools() -> list[AnyTool]:

@@ -7,6 +7,7 @@ from ipaddress import ip_network
 import httpx
 
 from chat import conf
+from chat.runtime import runtime
 from chat.tools.builtin.calculator import calculate
 from chat.tools.builtin.clock import current_time
 from chat.tools.builtin.fetch import fetch_tool
@@ -30,9 +31,10 @@ def builtin_tools() -> list[AnyTool]:
 def _build(
     geocoding_url: str, forecast_url: str, searxng_url: str, admitted: tuple[Network, ...]
 ) -> list[AnyTool]:
-    weather = weather_tool(geocoding_url, forecast_url)
-    search = [search_tool(searxng_url)] if searxng_url else []
-    return [weather, current_time, calculate, fetch_tool(Guard(admitted)), *search]
+    weather = weather_tool(geocoding_url, forecast_url, runtime.client_for)
+    fetch = fetch_tool(Guard(admitted), in_thread=runtime.parse)
+    search = [search_tool(searxng_url, runtime.client_for)] if searxng_url else []
+    return [weather, current_time, calculate, fetch, *search]
 
 
 def _url(name: str) -> str:

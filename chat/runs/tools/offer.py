@@ -5,11 +5,10 @@ from typing import Any
 from django.utils.functional import SimpleLazyObject
 
 from chat.agent.clipping import READ_RESULT
+from chat.calls.providers import is_local
 from chat.models import Conversation
 from chat.models.users import is_permitted
 from chat.providers.catalog import Provider
-from chat.calls.providers import is_local
-from chat.runs.tools.available import available_tools
 from chat.tools.tool import AnyTool
 from chat.tools.toolbox import Tools
 
@@ -19,18 +18,18 @@ LOCAL_TOOLS = 3
 LEAST_NEEDED = (READ_RESULT, "fetch_url", "web_search", "current_time", "calculate", "get_weather")
 
 
-def usable_tools(user: Any) -> list[AnyTool]:
+def usable_tools(user: Any, available: Tools) -> list[AnyTool]:
     """Those that a user can switch on and off."""
-    tools = (tool for tool in available_tools() if tool.name != READ_RESULT)
+    tools = (tool for tool in available if tool.name != READ_RESULT)
     return [tool for tool in tools if is_permitted(user, tool.permission)]
 
 
-def tools_for(conversation: Conversation, provider: Provider) -> Tools:
-    usable = usable_tools(SimpleLazyObject(lambda: conversation.owner))  # seldom needed
+def tools_for(conversation: Conversation, provider: Provider, available: Tools) -> list[AnyTool]:
+    usable = usable_tools(SimpleLazyObject(lambda: conversation.owner), available)  # seldom needed
     tools = [tool for tool in usable if tool.name not in conversation.tools_off]
-    if tools and (reader := available_tools().get(READ_RESULT)):
+    if tools and (reader := available.get(READ_RESULT)):
         tools.append(reader)
-    return Tools(sorted(tools, key=_rank)[:LOCAL_TOOLS] if is_local(provider) else tools)
+    return sorted(tools, key=_rank)[:LOCAL_TOOLS] if is_local(provider) else tools
 
 
 def _rank(tool: AnyTool) -> int:

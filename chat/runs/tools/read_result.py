@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from chat.agent.tokens import head_length
-from chat.runtime.database import in_database
+from chat.runtime import runtime
 from chat.tools.context import ToolContext
 from chat.tools.tool import ToolError, tool
 
@@ -11,7 +11,7 @@ from chat.tools.tool import ToolError, tool
 @tool
 async def read_result(call_id: str, start: int, context: ToolContext) -> str:
     """Read on in a tool result that has a part left out, from the character at `start`."""
-    text, tokens = await in_database(_load, UUID(context.conversation_id), call_id)
+    text, tokens = await runtime.read(_load, UUID(context.conversation_id), call_id)
     if not 0 <= start < len(text):
         raise ToolError(f"That result has {len(text)} characters, so start must be less.")
     # Small enough not to be clipped in its turn.
@@ -26,6 +26,6 @@ def _load(conversation_id: UUID, call_id: str) -> tuple[str, int]:
     call = ToolCall.objects.filter(message__conversation=conversation_id, call_id=call_id).first()
     if call is None:
         raise ToolError(f"This conversation has no tool call with the id {call_id!r}.")
-    calls = ModelCall.objects.filter(run__conversation=conversation_id)
+    calls = ModelCall.objects.filter(conversation=conversation_id)
     asking = calls.filter(purpose=ModelCall.Purpose.ANSWER).latest("pk")
     return call.result, asking.options["result_tokens"]

@@ -6,47 +6,52 @@ from typing import Any
 
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolUse
+from chat.calls.call import milliseconds_since
+from chat.models import ToolCall
 from chat.runs import telemetry, writes
-from chat.runtime.database import in_database_first
-from chat.runs.recorder import Recorder, milliseconds_since
+from chat.runs.recorder import Recorder
 from chat.tools.context import ToolContext
+from chat.tools.toolbox import Tools
 
 
 class ToolRunner:
-    def __init__(self, recorder: Recorder, allowed_ids: Collection[str] = ()) -> None:
+    def __init__(self, recorder: Recorder, tools: Tools, allowed_ids: Collection[str] = ()) -> None:
+        self.tools = tools
         # What is only in memory so far. If a write fails, the run's ending stores it.
-        self.unsaved_results: list[tuple[ToolResult, int]] = []
+        self.unsaved_results: list[tuple[ToolCall, ToolResult, int]] = []
         self.results: list[ToolResult] = []  # in the order in which their tools ended
         self._recorder = recorder
-        self._conversation = recorder.row.conversation
+        self._conversation = recorder.run.conversation
         self._allowed_ids = allowed_ids
 
     def needs_approval(self, call: ToolUse) -> bool:
-        tools = self._recorder.tools
-        tool = tools.get(call.name)
-        if tool is None or not tools.needs_approval(call) or call.id in self._allowed_ids:
+        tool = self.tools.get(call.name)
+        if tool is None or not self.tools.needs_approval(call) or call.id in self._allowed_ids:
             return False
         return not self._conversation.always_allows(tool.schema)
 
     async def run(self, call: ToolUse) -> ToolResult:
-        recorder, tool = self._recorder, self._recorder.tools.get(call.name)
-        permission = tool.permission if tool else ""
-        user = await recorder.write(writes.start_tool, recorder.reply, call.id, permission)
+        recorder, tool = self._recorder, self.tools.get(call.name)
+        run, database = recorder.run, recorder.worker.database
+        row = next(each for each in recorder.reply.tool_call_list if each.call_id == call.id)
+        row, user = await database.write(
+            writes.start_tool, run, row, tool.permission if tool else ""
+        )
+        recorder.show_tool_call(row)
         name = call.name if tool else "unknown"  # a name that the model made up is its text
         started = time.monotonic()
-        with telemetry.within(telemetry.begin_tool(recorder.row, name, call.id), ends=True) as span:
+        with telemetry.within(telemetry.begin_tool(run, name, call.id), ends=True) as span:
             result = await self._call(call, user)
             timed = result, milliseconds_since(started)
-            telemetry.end_tool(span, recorder.row, name, *timed)
+            telemetry.end_tool(span, run, name, *timed)
         self.results.append(result)
-        self.unsaved_results.append(timed)
-        await in_database_first(writes.end_tool, recorder.row, recorder.reply, *timed)
-        recorder.progress.rows_changed()
-        self.unsaved_results.remove(timed)
+        self.unsaved_results.append(unsaved := (row, *timed))
+        recorder.show_tool_call(await database.write_first(writes.end_tool, run, *unsaved))
+        self.unsaved_results.remove(unsaved)
         return result
 
     async def _call(self, call: ToolUse, user: Any) -> ToolResult:
         if user is None:
             refusal = f"The user is not permitted to use {call.name}, so it was not run."
             return ToolResult(call.id, refusal, is_error=True)
-        return await self._recorder.tools.run(call, ToolContext(user, str(self._conversation.pk)))
+        return await self.tools.run(call, ToolContext(user, str(self._conversation.pk)))

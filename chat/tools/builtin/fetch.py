@@ -4,28 +4,28 @@ import asyncio
 
 import httpx
 
+from chat.agent.threads import InThread
 from chat.files.file import Unusable
 from chat.files.read import read
 from chat.tools.builtin.connection import Connect, get, open_transport
 from chat.tools.builtin.guard import Guard
 from chat.tools.builtin.page import Page, read_page
-from chat.runtime.threads import Threads
 from chat.tools.tool import AnyTool, ToolError, tool
 
 TIMEOUT = 30.0
 MAX_REDIRECTS = 5
 
-_parsers = Threads(2)
 
-
-def fetch_tool(guard: Guard, connect: Connect = open_transport) -> AnyTool:
+def fetch_tool(
+    guard: Guard, connect: Connect = open_transport, in_thread: InThread = asyncio.to_thread
+) -> AnyTool:
     @tool(approval=True)
     async def fetch_url(url: str) -> str:
         """Read a web page as text."""
         try:
             async with asyncio.timeout(TIMEOUT):
                 page = await _download(_parse(url.strip()), guard, connect)
-                text = await (_read_file(page) if page.is_file else _parsers.run(page.text))
+                text = await (_read_file(page, in_thread) if page.is_file else in_thread(page.text))
                 return f"URL: {page.url}\n{text}"
         except (TimeoutError, httpx.TimeoutException) as error:
             raise ToolError("The page took too long to load. Try another source.") from error
@@ -38,9 +38,9 @@ def fetch_tool(guard: Guard, connect: Connect = open_transport) -> AnyTool:
     return fetch_url
 
 
-async def _read_file(page: Page) -> str:
+async def _read_file(page: Page, in_thread: InThread) -> str:
     try:
-        reading = await read(page.body)
+        reading = await read(page.body, in_thread)
     except Unusable as error:
         raise ToolError(f"The file at that address cannot be read. {error}") from None
     if reading.needs_pictures:

@@ -3,7 +3,7 @@
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from chat.net import client_for
+from chat.net import ClientFor
 from chat.tools.tool import AnyTool, ToolError, tool
 
 TIMEOUT = 20.0
@@ -31,7 +31,7 @@ class Answer(BaseModel):
     unresponsive_engines: list[tuple[str, str]] = []
 
 
-def search_tool(searxng_url: str) -> AnyTool:
+def search_tool(searxng_url: str, client_for: ClientFor) -> AnyTool:
     base = httpx.URL(searxng_url)
     endpoint = base.copy_with(path=base.path.rstrip("/").removesuffix("/search") + "/search")
 
@@ -40,7 +40,7 @@ def search_tool(searxng_url: str) -> AnyTool:
         """Search the web."""
         if not query.strip():
             raise ToolError("The query is empty. Give words to search for.")
-        answer = await _ask(endpoint.copy_merge_params({"q": query, "format": "json"}))
+        answer = await _ask(client_for, endpoint.copy_merge_params({"q": query, "format": "json"}))
         if results := [each for each in answer.results if each.url]:
             return "\n\n".join(map(str, results[:MAX_RESULTS]))
         if failed := ", ".join(": ".join(each) for each in answer.unresponsive_engines):
@@ -50,7 +50,7 @@ def search_tool(searxng_url: str) -> AnyTool:
     return web_search
 
 
-async def _ask(url: httpx.URL) -> Answer:
+async def _ask(client_for: ClientFor, url: httpx.URL) -> Answer:
     try:
         response = await client_for(str(url)).get(url, timeout=TIMEOUT)
     except httpx.TimeoutException as error:

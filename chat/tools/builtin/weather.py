@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from chat.net import client_for
+from chat.net import ClientFor
 from chat.tools.builtin import phrases
 from chat.tools.builtin.addresses import is_chinese
 from chat.tools.builtin.forecast import FORECAST_QUERY, Forecast
@@ -25,7 +25,7 @@ class SearchResults(BaseModel):
     results: list[Place] = []  # With no match, the key is missing.
 
 
-def weather_tool(geocoding_url: str, forecast_url: str) -> AnyTool:
+def weather_tool(geocoding_url: str, forecast_url: str, client_for: ClientFor) -> AnyTool:
     @tool
     async def get_weather(address: str) -> str:
         """Get the current weather and a three-day forecast for a place.
@@ -35,9 +35,11 @@ def weather_tool(geocoding_url: str, forecast_url: str) -> AnyTool:
         """
         # Besides its main name, a place is found only by its name in the language asked for.
         language = "zh" if is_chinese(address) else "en"
-        place, reading = await locate(address, partial(_search, geocoding_url, language))
+        place, reading = await locate(
+            address, partial(_search, client_for, geocoding_url, language)
+        )
         query = {"latitude": place.latitude, "longitude": place.longitude, **FORECAST_QUERY}
-        forecast = await _get(forecast_url, query, Forecast)
+        forecast = await _get(client_for, forecast_url, query, Forecast)
 
         lines = [phrases.PLACE.say(language, place)]
         if reading.is_wider:
@@ -49,12 +51,14 @@ def weather_tool(geocoding_url: str, forecast_url: str) -> AnyTool:
     return get_weather
 
 
-async def _search(url: str, language: str, name: str) -> list[Place]:
+async def _search(client_for: ClientFor, url: str, language: str, name: str) -> list[Place]:
     query = {"name": name, "language": language, "count": 100}
-    return (await _get(url, query, SearchResults)).results
+    return (await _get(client_for, url, query, SearchResults)).results
 
 
-async def _get(url: str, query: Mapping[str, Any], shape: type[Answer]) -> Answer:
+async def _get(
+    client_for: ClientFor, url: str, query: Mapping[str, Any], shape: type[Answer]
+) -> Answer:
     # Merged, because `params=` would drop an `apikey` that the configured address carries.
     target = httpx.URL(url).copy_merge_params(query)
     try:

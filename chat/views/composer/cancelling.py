@@ -11,9 +11,9 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from chat.models import Conversation
-from chat.runtime.database import in_database
+from chat.runs.held import held_runs
 from chat.runs.refusals import AlreadySent, Refused
-from chat.runs.held import ticker
+from chat.runtime import runtime
 
 # Another process may have the message. It needs this long to see the request go, or to store it.
 SETTLING_SECONDS = 1
@@ -34,11 +34,11 @@ async def cancel_message(owner_id: object, ticket: UUID) -> Conversation | None:
     """If it is too late, return the conversation that holds the message."""
     _cancelled.append((owner_id, ticket))
     await asyncio.sleep(SETTLING_SECONDS)
-    if starting := set(ticker().starting):
+    if starting := set(held_runs().starting):
         await asyncio.wait(starting)
     return await _holder(owner_id, ticket)
 
 
 async def _holder(owner_id: object, ticket: UUID) -> Conversation | None:
     holders = Conversation.objects.filter(owner__pk=owner_id, runs__ticket=ticket)
-    return await in_database(holders.first)
+    return await runtime.read(holders.first)

@@ -11,23 +11,24 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from chat.calls import providers
 from chat.conf import limits
 from chat.files.file import PICTURE_TYPES, File, Unusable, plain_name
 from chat.files.read import read_all
 from chat.models import Attachment
-from chat.calls import providers
-from chat.runtime.database import in_database
 from chat.runs.refusals import Refused
+from chat.runtime import runtime
 from chat.views.http.access import own_conversation
 
 
 async def uploaded(request: HttpRequest, model: str) -> tuple[File, ...]:
     try:
-        read = await read_all(request.FILES.getlist("files"), limits.attachment_bytes())
+        uploads = request.FILES.getlist("files")
+        read = await read_all(uploads, limits.attachment_bytes(), runtime.parse)
     except Unusable as error:
         raise Refused(str(error)) from None
     if pictures := [file.label for file, reading in read if reading.needs_pictures]:
-        provider = await in_database(providers.choose, model)
+        provider = await runtime.read(providers.choose, model)
         if not provider.traits.pictures:
             why = _("“%(name)s” is a picture, and %(model)s reads only text. Choose another model.")
             if not pictures[0].is_picture:

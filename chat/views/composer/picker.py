@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import uuid4
 
-from asgiref.sync import sync_to_async
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from chat import conf
+from chat.calls.providers import choose, display_name, has_thinking, is_local, thinks_by_default
+from chat.models import Conversation
 from chat.providers.catalog import Provider
-from chat.calls.listings import listed
-from chat.calls.providers import display_name, has_thinking, is_local
-from chat.views.http.access import release_connection
+from chat.runtime import runtime
+from chat.views.http.access import signed_in
 
 # A browser has six connections to a site, so no request may wait long for a slow provider.
 WAIT_SECONDS = 0.5
@@ -30,15 +30,29 @@ class Choice:
 
 
 @require_safe
-@login_required
+@signed_in
 @never_cache
 async def models(request: HttpRequest) -> HttpResponse:
     """Adds the lists that have come, and has the page ask again for the others."""
     names, current = request.GET.getlist("provider"), request.GET.get("current", "")
     asked = [provider for provider in _with_lists(conf.providers()) if provider.name in names]
-    await release_connection()
-    lists = await listed(asked, WAIT_SECONDS)
-    return await sync_to_async(_additions)(request, asked, lists, current)
+    lists = await runtime.model_lists.of(asked, WAIT_SECONDS)
+    return await runtime.read(_additions, request, asked, lists, current)
+
+
+def composer_context(conversation: Conversation) -> dict[str, Any]:
+    provider = choose(conversation.model)
+    thinking = conversation.thinking
+    if thinking is None:
+        # Also where this model has no switch, for the next one that is picked.
+        thinking = thinks_by_default(provider) or not has_thinking(provider)
+    return picker_context(provider) | {
+        "ticket": uuid4(),
+        "thinking": thinking,
+        "effort": conversation.effort,
+        "local": runtime.local_model if is_local(provider) else None,
+        "how_to_set_a_key": conf.how_to_set_a_key(),
+    }
 
 
 def picker_context(current: Provider) -> dict[str, Any]:

@@ -21,17 +21,18 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from chat import conf
+from chat.calls.providers import choose, is_local, thinks_by_default
 from chat.models import Conversation, Preset
 from chat.models.users import is_staff
-from chat.calls.listings import listed
-from chat.runs.live import DATABASE_ERRORS
-from chat.runs.tools.offer import usable_tools
-from chat.calls.providers import choose, is_local, thinks_by_default
 from chat.runs.refusals import Refused, not_stored
-from chat.views.http.access import own_conversation
+from chat.runs.tools.available import available_tools
+from chat.runs.tools.offer import usable_tools
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.forms import ComposerForm, checked
 from chat.views.composer.picker import WAIT_SECONDS, picker_context
 from chat.views.composer.preset_forms import MAX_PROMPT_LENGTH, PresetForm, read_prompt
+from chat.views.http.access import own_conversation
 
 Context = dict[str, Any]
 
@@ -131,7 +132,9 @@ def _apply(user: Any, conversation: Conversation, preset: Preset) -> Context:
     if _is_gone(model):
         notes.append(_("%s is not available, so the default model is used.") % model)
         model = ""
-    if missing := set(preset.tools_on) - {tool.name for tool in usable_tools(user)}:
+    if missing := set(preset.tools_on) - {
+        tool.name for tool in usable_tools(user, available_tools())
+    }:
         notes.append(
             _("These tools are not available to you now: %s.") % ", ".join(sorted(missing))
         )
@@ -165,7 +168,7 @@ def _is_gone(model: str) -> bool:
         return False
     if bare in (provider.model, *provider.models):
         return False
-    models = async_to_sync(listed)([provider], WAIT_SECONDS).get(name)
+    models = async_to_sync(runtime.model_lists.of)([provider], WAIT_SECONDS).get(name)
     return bare not in models if models else False
 
 

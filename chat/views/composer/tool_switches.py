@@ -15,8 +15,9 @@ from django.views.decorators.http import require_safe
 
 from chat.agent.messages import ToolSchema
 from chat.models import Conversation
-from chat.runs import mcp_tools
 from chat.runs.tools import offer
+from chat.runs.tools.available import available_tools
+from chat.runtime import runtime
 from chat.views.http.access import own_conversation
 
 
@@ -28,7 +29,7 @@ def servers(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
     conversation = own_conversation(request, id) if id else None
     context = tools_context(conversation, request.user, request.GET.getlist("listed"))
     states = {server.state for server in context["servers"]}
-    if "idle" in states and (configured := mcp_tools.configured_servers()):
+    if "idle" in states and (configured := runtime.mcp.configured()):
         configured.connect()
     context |= {"conversation": conversation, "asks_again": bool(states - {"ready", "down"})}
     return render(request, "chat/tool_groups.html", context)
@@ -38,10 +39,10 @@ def tools_context(
     conversation: Conversation | None, user: Any, listed: Collection[str] = ()
 ) -> dict[str, Any]:
     # The states first: once one says "ready", the tools read after it include that server's.
-    states = mcp_tools.server_states()
+    states = runtime.mcp.states()
     # Not the tools themselves, which a template would call.
     groups: dict[str, list[ToolSchema]] = defaultdict(list)
-    for tool in offer.usable_tools(user):
+    for tool in offer.usable_tools(user, available_tools()):
         if (source := PurePath(tool.source).name) not in listed:  # without the server's folders
             groups[source].append(tool.schema)
     return {

@@ -4,8 +4,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from uuid import UUID, uuid4
 
-from asgiref.sync import sync_to_async
-from django.contrib.auth.decorators import login_required
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -16,132 +14,151 @@ from django_htmx.middleware import HtmxDetails
 
 from chat.models import Conversation, ToolCall
 from chat.runs import control, start
-from chat.runtime.database import in_database
-from chat.runs.live import DATABASE_ERRORS
+from chat.runs.held import held_runs
+from chat.runs.live import LiveRun
 from chat.runs.refusals import AlreadySent, Refused
-from chat.views.http.access import aown_conversation, release_connection
-from chat.views.conversation.updates import refusal, update
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.cancelling import cancel_message, refuse_if_cancelled
 from chat.views.composer.files import uploaded
 from chat.views.composer.forms import ComposerForm, checked
 from chat.views.composer.presets import take_first_prompt
 from chat.views.composer.tool_switches import switch_tools
+from chat.views.conversation.updates import refusal, update
+from chat.views.http.access import aown_conversation, signed_in
 
 
 @require_POST
-@login_required
+@signed_in
 async def create(request: HttpRequest) -> HttpResponse:
     """Start a conversation with its first message."""
-    conversation = Conversation(owner_id=(await request.auser()).pk)
-    await release_connection()
+    conversation = Conversation(owner_id=request.user.pk)
     form = ComposerForm(request.POST)
     try:
         await _send(request, conversation, form)
     except AlreadySent as resent:
         conversation = resent.conversation
     except (Refused, *DATABASE_ERRORS) as error:
-        return await sync_to_async(refusal)(request, None, error)
+        return await runtime.read(refusal, request, None, error)
     return _as_sent(_go_to(request, conversation.get_absolute_url()))
 
 
 @require_POST
-@login_required
+@signed_in
 async def send(request: HttpRequest, id: UUID) -> HttpResponse:
-    conversation = await aown_conversation(request, id)
-    form = ComposerForm(request.POST)
+    conversation, live = await aown_conversation(request, id), None
     try:
-        await _send(request, conversation, form)
+        live = await _send(request, conversation, ComposerForm(request.POST))
     except AlreadySent:
         pass
     except (Refused, *DATABASE_ERRORS) as error:
-        return await sync_to_async(refusal)(request, conversation, error)
-    return _as_sent(await sync_to_async(update)(request, conversation, ticket=uuid4()))
+        return await runtime.read(refusal, request, conversation, error)
+    return _as_sent(await _show(request, conversation, live, ticket=uuid4()))
 
 
 @require_POST
-@login_required
+@signed_in
+async def edit(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
+    """Ask a new version of a question."""
+    conversation, live = await aown_conversation(request, id), None
+    form = ComposerForm(request.POST)
+    try:
+        data = checked(form).cleaned_data
+        live = await start.send(
+            conversation, data["message"], form.switches(), data["ticket"], replacing=message_id
+        )
+    except AlreadySent:
+        pass
+    except (Refused, *DATABASE_ERRORS) as error:
+        # The thread is left as it is, since catching up could take the open editor with it.
+        shown = None if HtmxDetails(request) else conversation
+        return await runtime.read(refusal, request, shown, error)
+    return await _show(request, conversation, live, ticket=uuid4())
+
+
+@require_POST
+@signed_in
 async def cancel(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
     """Answer 204 if the ticket's message was not stored, and otherwise as its sending did."""
     shown = await aown_conversation(request, id) if id else None
-    owner_id = (await request.auser()).pk
-    await release_connection()
+    owner_id = request.user.pk
     try:
         ticket = checked(ComposerForm(request.POST)).cleaned_data["ticket"]
         holder = await cancel_message(owner_id, ticket) if ticket else None
     except (Refused, *DATABASE_ERRORS) as error:
-        return await sync_to_async(refusal)(request, shown, error)
+        return await runtime.read(refusal, request, shown, error)
     if holder is None:
         return HttpResponse(status=204)
     if holder != shown:
         return _as_sent(_go_to(request, holder.get_absolute_url()))
-    return _as_sent(await sync_to_async(update)(request, holder, ticket=uuid4()))
+    return _as_sent(await _show(request, holder, None, ticket=uuid4()))
 
 
 @require_POST
-@login_required
+@signed_in
 async def retry(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
     return await _act(request, id, lambda c: start.retry(c, message_id, _switches(request)))
 
 
 @require_POST
-@login_required
+@signed_in
 async def resume(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
     return await _act(request, id, lambda c: start.resume(c, message_id, _switches(request)))
 
 
 @require_POST
-@login_required
+@signed_in
 async def compact(request: HttpRequest, id: UUID) -> HttpResponse:
     return await _act(request, id, lambda c: start.compact(c, _switches(request)))
 
 
 @require_POST
-@login_required
+@signed_in
 async def branch(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
-    return await _act(request, id, lambda c: in_database(control.show_branch, c, message_id))
+    return await _act(request, id, lambda c: runtime.write(control.show_branch, c, message_id))
 
 
 @require_POST
-@login_required
+@signed_in
 async def tools(request: HttpRequest, id: UUID) -> HttpResponse:
     """Store a switch at once, so that it outlives a reload."""
     conversation = await aown_conversation(request, id)
     try:
         await _switch_tools(conversation, ComposerForm(request.POST))
     except (Refused, *DATABASE_ERRORS) as error:
-        return await sync_to_async(refusal)(request, conversation, error)
+        return await runtime.read(refusal, request, conversation, error)
     return HttpResponse(status=204) if HtmxDetails(request) else redirect(conversation)
 
 
 @require_POST
-@login_required
+@signed_in
 async def stop(request: HttpRequest, id: UUID) -> HttpResponse:
     conversation = await aown_conversation(request, id)
     try:
         await control.stop(conversation)
     except DATABASE_ERRORS as error:
-        return await sync_to_async(refusal)(request, conversation, error)
+        return await runtime.read(refusal, request, conversation, error)
     # A run that waits has no stream to show its ending, and it may have paused since the click.
     denied = conversation.messages.filter(
         pk=F("conversation__leaf"), tool_calls__state=ToolCall.State.DENIED
     )
-    if "unwatched" in request.POST or await denied.aexists():
-        return await sync_to_async(update)(request, conversation)
+    if "unwatched" in request.POST or await runtime.read(denied.exists):
+        return await _show(request, conversation, None)
     return HttpResponse(status=204) if HtmxDetails(request) else redirect(conversation)
 
 
 @require_POST
-@login_required
+@signed_in
 async def delete(request: HttpRequest, id: UUID) -> HttpResponse:
     conversation = await aown_conversation(request, id)
     try:
         await control.delete(conversation)
     except DATABASE_ERRORS as error:
-        return await sync_to_async(refusal)(request, conversation, error)
+        return await runtime.read(refusal, request, conversation, error)
     return _go_to(request, reverse("chat:home"))
 
 
-async def _send(request: HttpRequest, conversation: Conversation, form: ComposerForm) -> None:
+async def _send(request: HttpRequest, conversation: Conversation, form: ComposerForm) -> LiveRun:
     data = checked(form).cleaned_data
     take_first_prompt(conversation, form.data)
     switches = form.switches()
@@ -149,14 +166,14 @@ async def _send(request: HttpRequest, conversation: Conversation, form: Composer
     switches = replace(switches, files=await uploaded(request, model))
     await _switch_tools(conversation, form)
     await refuse_if_cancelled(conversation.owner_id, data["ticket"])
-    await start.send(conversation, data["message"], switches, data["ticket"])
+    return await start.send(conversation, data["message"], switches, data["ticket"])
 
 
 async def _switch_tools(conversation: Conversation, form: ComposerForm) -> None:
     data = checked(form).cleaned_data
     shown, on = data["tools_shown"], set(data["tools_on"])
     if shown and shown - on != shown.intersection(conversation.tools_off):
-        await in_database(switch_tools, conversation, shown, on)
+        await runtime.write(switch_tools, conversation, shown, on)
 
 
 def _switches(request: HttpRequest) -> start.Switches:
@@ -164,14 +181,22 @@ def _switches(request: HttpRequest) -> start.Switches:
 
 
 async def _act(
-    request: HttpRequest, id: UUID, action: Callable[[Conversation], Awaitable[object]]
+    request: HttpRequest, id: UUID, action: Callable[[Conversation], Awaitable[LiveRun | None]]
 ) -> HttpResponse:
     conversation = await aown_conversation(request, id)
     try:
-        await action(conversation)
+        live = await action(conversation)
     except (Refused, *DATABASE_ERRORS) as error:
-        return await sync_to_async(refusal)(request, conversation, error)
-    return await sync_to_async(update)(request, conversation)
+        return await runtime.read(refusal, request, conversation, error)
+    return await _show(request, conversation, live)
+
+
+async def _show(
+    request: HttpRequest, conversation: Conversation, live: LiveRun | None, **extra: object
+) -> HttpResponse:
+    if live and HtmxDetails(request):
+        held_runs().expect_watcher(live)
+    return await runtime.read(update, request, conversation, 200, live, **extra)
 
 
 def _go_to(request: HttpRequest, url: str) -> HttpResponse:

@@ -31,10 +31,15 @@ class Article:
         self._markdown = MarkdownStream(f"{self._id}-text")
         self._text_length = self._reasoning_length = self._reasoning_ms = 0
         self._thinking = False
-        self._cards = {call.call_id: call.state for call in message.tool_calls.all()}
+        self._cards = {call.call_id: call.state for call in message.tool_call_list}
         self._ending = message.state, message.notice
         self._retry = message.retry
         self._shows_retry = bool(self._retry)
+
+    @property
+    def open_length(self) -> int:
+        """How much of its Markdown the next words may cause to be rendered again."""
+        return self._markdown.open_length
 
     def wait(self, shown: Shown) -> Iterator[Patch]:
         """Show why a reply that has no words yet is being tried again."""
@@ -73,7 +78,7 @@ class Article:
             yield from self._markdown.finish()
             if self._reasoning_length:
                 yield self._summary()
-        for call in message.tool_calls.all():
+        for call in message.tool_call_list:
             if self._cards.get(call.call_id) != call.state:
                 yield self._show_card(call)
         if self._ending != (message.state, message.notice):

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import prefetch_related_objects
-
 from chat.agent.context import Options, derive_request
 from chat.agent.events import Usage
+from chat.agent.tree import Tree
 from chat.agent.window import Calibration, request_tokens
+from chat.calls import providers
 from chat.models import Conversation, Message, ModelCall
 from chat.models.model_call import Cost, total_usage
-from chat.calls import providers
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +36,15 @@ class Meter:
         return 100 * self.usage.cached // max(self.usage.input, 1)
 
 
-def meter_of(conversation: Conversation, path: Sequence[Message]) -> Meter | None:
-    """`path` is the current branch. Its tool calls are loaded only for an estimate."""
-    if not path:
+def load_meter(conversation: Conversation) -> Meter | None:
+    return meter_of(conversation, conversation.tree(), conversation.leaf_id)
+
+
+def meter_of(conversation: Conversation, tree: Tree[Message], leaf_id: int | None) -> Meter | None:
+    if not (path := tree.path(leaf_id)):
         return None
-    calls = list(ModelCall.objects.filter(run__conversation=conversation))
-    ids = {message.pk for message in path}
-    on_branch = [call for call in calls if call.message_id in ids]
+    calls = [call for message in tree.messages.values() for call in message.model_call_list]
+    on_branch = (call for message in path for call in message.model_call_list)
     answers = [call for call in on_branch if call.purpose == ModelCall.Purpose.ANSWER]
     reported = [call for call in answers if call.input_tokens]
     used, is_estimate = _fill(path, next(reversed(reported or answers), None))
@@ -85,12 +86,13 @@ def _fill(path: Sequence[Message], call: ModelCall | None) -> tuple[int, bool]:
     )
     # What the call held besides messages is the system prompt and the tools.
     fixed = max(call.estimated_tokens - _estimate(path[:place], options), 0)
-    calibration = Calibration(call.input_tokens or 0, call.estimated_tokens) if fixed else Calibration()
+    calibration = (
+        Calibration(call.input_tokens or 0, call.estimated_tokens) if fixed else Calibration()
+    )
     return calibration.size(fixed + _estimate(path, options)), True
 
 
 def _estimate(path: Sequence[Message], options: Options) -> int:
-    prefetch_related_objects(path, "tool_calls")
     return request_tokens(
         derive_request([message.value(with_files=False) for message in path], "", (), options)
     )

@@ -13,10 +13,11 @@ from django.views.decorators.http import require_POST, require_safe
 from django.views.i18n import set_language
 
 from chat.models import Conversation
+from chat.views.composer.picker import composer_context
+from chat.views.composer.tool_switches import tools_context
+from chat.views.conversation.thread import Thread
 from chat.views.http.access import own_conversation
 from chat.views.sidebar.listing import list_context, title_context
-from chat.views.conversation.thread import Thread, composer_context
-from chat.views.composer.tool_switches import tools_context
 
 
 @require_safe
@@ -55,5 +56,5 @@ def page(
     context |= tools_context(conversation, request.user)
     if conversation:
         at = request.GET.get("at", "")
-        context |= Thread(conversation).opening(int(at[:19]) if at.isdecimal() else None)
+        context |= Thread.load(conversation).opening(int(at[:19]) if at.isdecimal() else None)
     return render(request, "chat/page.html", context | extra, status=status)

@@ -1,9 +1,10 @@
 """Chooses the stretch of a conversation to show, from the messages' ids alone."""
 
-from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from chat.models import Conversation
+from chat.agent.tree import Tree
+from chat.models import Conversation, Message
 
 PAGE = 20  # messages sent at a time
 
@@ -17,38 +18,28 @@ class Held:
     newest: int
 
 
-class Outline:
-    """The shape of the tree. Loading whole messages would cost many times as much."""
+class Place(NamedTuple):
+    """As much of a message as paging needs. Loading whole ones would cost many times as much."""
 
-    def __init__(self, conversation: Conversation) -> None:
-        self.parents: dict[int, int | None] = {}
-        self._runs: dict[int, int | None] = {}
-        self._children: dict[int | None, list[int]] = defaultdict(list)
-        for id, parent, run in conversation.messages.values_list("pk", "parent", "run"):
-            self.parents[id], self._runs[id] = parent, run
-            self._children[parent].append(id)
-        self.newest = max(self.parents, default=0)
-        self.current = self.path(conversation.leaf_id)
+    pk: int
+    parent_id: int | None
+    run_id: int | None
 
-    def path(self, leaf: int | None) -> list[int]:
-        path = []
-        while leaf in self.parents:
-            assert leaf is not None
-            path.append(leaf)
-            leaf = self.parents[leaf]
-        return path[::-1]
 
-    def siblings(self, id: int) -> list[int]:
-        return self._children[self.parents[id]]
+class Paging:
+    def __init__(self, tree: Tree[Place] | Tree[Message], leaf_id: int | None) -> None:
+        self.tree = tree
+        self.newest = max(tree.messages, default=0)
+        self.current = tree.ids(leaf_id)
+
+    @classmethod
+    def load(cls, conversation: Conversation) -> "Paging":
+        rows = conversation.messages.values_list(*Place._fields)
+        return cls(Tree(map(Place._make, rows)), conversation.leaf_id)
 
     def through(self, id: int) -> list[int]:
         """The current branch if it holds this message, or else the newest that does."""
-        if id in self.current:
-            return self.current
-        below = [id]
-        for each in below:
-            below += self._children[each]
-        return self.path(max(below))
+        return self.current if id in self.current else self.tree.ids(self.tree.newest_leaf(id))
 
     def stretch(self, path: list[int], start: int, stop: int) -> range:
         """These places, widened to whole runs, because a stream replaces its run as a whole."""
@@ -56,8 +47,8 @@ class Outline:
         def cuts_a_run(place: int) -> bool:
             if not 0 < place < len(path):
                 return False
-            run = self._runs[path[place]]
-            return run is not None and run == self._runs[path[place - 1]]
+            run = self.tree.messages[path[place]].run_id
+            return run is not None and run == self.tree.messages[path[place - 1]].run_id
 
         start, stop = max(start, 0), min(stop, len(path))
         while cuts_a_run(start):
@@ -71,13 +62,13 @@ class Outline:
 
     def first_stale(self, held: Held) -> tuple[int, int] | None:
         """The place and id of a page's first message that is out of date, if it keeps any."""
-        old = self.path(held.last)
+        old = self.tree.ids(held.last)
         if held.first not in old or held.first not in self.current:
             return None
         for place in range(old.index(held.first), len(old)):
             id = old[place]
             has_left = self.current[place : place + 1] != [id]
             # The last one may have been unfinished, and a new sibling changes a message's count.
-            if has_left or id == held.last or self.siblings(id)[-1] > max(held.newest, id):
+            if has_left or id == held.last or self.tree.siblings(id)[-1] > max(held.newest, id):
                 return place, id
         return None

@@ -2,38 +2,39 @@
 
 from uuid import UUID
 
-from asgiref.sync import sync_to_async
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import aget_object_or_404, get_object_or_404, render
+from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.middleware import HtmxDetails
 
 from chat.models import Conversation, ToolCall
 from chat.runs import approval
-from chat.runs.live import DATABASE_ERRORS
 from chat.runs.refusals import Refused
-from chat.views.http.access import aown_conversation, own_conversation
-from chat.views.conversation.updates import refusal, update
+from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.forms import DecisionForm, checked
+from chat.views.conversation.updates import refusal, update
+from chat.views.http.access import aown_conversation, own_conversation, signed_in
 
 
 @require_POST
-@login_required
+@signed_in
 async def decide(request: HttpRequest, id: UUID, tool_call_id: int) -> HttpResponse:
     conversation = await aown_conversation(request, id)
-    call = await aget_object_or_404(ToolCall, message__conversation=id, pk=tool_call_id)
+    call = await runtime.read(
+        get_object_or_404, ToolCall, message__conversation=id, pk=tool_call_id
+    )
     try:
         data = checked(DecisionForm(request.POST)).cleaned_data
-        user = await request.auser()
-        verdict = approval.Verdict(call.call_id, data["decision"], user, data["reason"])
+        verdict = approval.Verdict(call.call_id, data["decision"], request.user, data["reason"])
         await approval.decide(conversation, verdict)
     except approval.AlreadyDecided as late:
-        return await sync_to_async(_catch_up)(request, conversation, call, late.status, str(late))
+        return await runtime.read(_catch_up, request, conversation, call, late.status, str(late))
     except (Refused, *DATABASE_ERRORS) as error:
-        return await sync_to_async(refusal)(request, conversation, error)
-    return await sync_to_async(_catch_up)(request, conversation, call)
+        return await runtime.read(refusal, request, conversation, error)
+    return await runtime.read(_catch_up, request, conversation, call)
 
 
 @require_safe

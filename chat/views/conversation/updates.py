@@ -8,25 +8,33 @@ from django.shortcuts import redirect, render
 from django_htmx.middleware import HtmxDetails
 
 from chat.models import Conversation
+from chat.runs import titles
+from chat.runs.live import LiveRun
 from chat.runs.refusals import Busy, Refused, not_stored
-from chat.views.conversation.paging import Held
 from chat.views.conversation.pages import page
-from chat.views.sidebar.listing import title_context
+from chat.views.conversation.paging import Held
 from chat.views.conversation.thread import Thread
+from chat.views.sidebar.listing import title_context
 
 
 def update(
     request: HttpRequest,
     conversation: Conversation,
     status: int = 200,
+    live: LiveRun | None = None,
     **extra: Any,
 ) -> HttpResponse:
-    """Bring the page up to date, with whatever other tabs have added."""
+    """Bring the page up to date, with whatever other tabs have added.
+
+    A run that has just begun holds the whole conversation, so with `live` nothing is read.
+    """
     if not HtmxDetails(request):
         return redirect(conversation)
     # A new ticket follows a question, which its writer must see however far behind the page is.
-    changes = Thread(conversation).changes(_held(request), to_the_end="ticket" in extra)
-    context = title_context(conversation) | changes | extra
+    thread = Thread.of(live) if live else Thread.load(conversation)
+    changes = thread.changes(_held(request), to_the_end="ticket" in extra)
+    title = {"title_is_coming": titles.follows(live)} if live else title_context(conversation)
+    context = title | changes | extra
     return render(request, "chat/update.html", context, status=status)
 
 

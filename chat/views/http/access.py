@@ -1,37 +1,50 @@
-"""Finds the conversation that a request names, if it is the signed-in user's."""
+"""Finds the signed-in user, and the conversation that a request names if it is theirs."""
 
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
+from django.contrib.auth.decorators import login_required
 from django.db import connection
-from django.http import Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponseBase
 
 from chat.models import Conversation
+from chat.runtime import runtime
+
+
+def signed_in(
+    view: Callable[..., Awaitable[HttpResponseBase]],
+) -> Callable[..., Coroutine[Any, Any, HttpResponseBase]]:
+    """`login_required` for an async view, which may then use `request.user`.
+
+    Django's own takes three trips to the request's thread, and leaves a connection open there
+    for as long as the view waits.
+    """
+    refuse = login_required(view)
+
+    @wraps(view)
+    async def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        if connection.vendor != "sqlite":  # which has no pool to run dry
+            await sync_to_async(_release_connection)()  # a host's middleware may have taken one
+        is_known = await runtime.read(lambda: request.user.is_authenticated)
+        return await (view if is_known else refuse)(request, **kwargs)
+
+    return guarded
 
 
 def own_conversation(request: HttpRequest, id: UUID) -> Conversation:
-    return find_conversation(request.user, id)
+    try:
+        return Conversation.objects.owned_by(request.user, id)
+    except Conversation.DoesNotExist:
+        raise Http404 from None
 
 
 async def aown_conversation(request: HttpRequest, id: UUID) -> Conversation:
-    conversation = await sync_to_async(find_conversation)(await request.auser(), id)
-    await release_connection()
-    return conversation
+    return await runtime.read(own_conversation, request, id)
 
 
-async def release_connection() -> None:
-    """Call it before a view waits. Django would keep the connection until the response ends."""
-    if connection.vendor != "sqlite":  # which has no pool to run dry
-        await sync_to_async(_release)()
-
-
-def _release() -> None:
+def _release_connection() -> None:
     if not connection.in_atomic_block:
         connection.close()
-
-
-def find_conversation(user: object, id: UUID) -> Conversation:
-    try:
-        return Conversation.objects.owned_by(user, id)
-    except Conversation.DoesNotExist:
-        raise Http404 from None

@@ -17,11 +17,11 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 from django.views import defaults
 
-from chat.conf import limits
-from chat.files.file import MAX_FILES
-from chat.conf.limits import MB
-from chat.views.http import outage
 from chat.api.call import error_response
+from chat.conf import limits
+from chat.conf.limits import MB
+from chat.files.file import MAX_FILES
+from chat.views.http import outage
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,8 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 from django.views import defaults
 
-from chat.runtime.database import OUTAGES
-from chat.runs.live import first_line
 from chat.runs.refusals import not_stored
+from chat.runtime.database import OUTAGES, first_line
 
 logger = logging.getLogger(__name__)
 
