@@ -13,7 +13,7 @@ import aiohttp
 
 from tests.benchmarks.relay.clients import CLIENTS, Broken
 from tests.benchmarks.relay.report import Report
-from tests.benchmarks.relay.rows import OURS_ALONE, ROWS, Bench
+from tests.benchmarks.relay.rows import OURS_ALONE, ROWS, TAKE_TURNS, Bench
 from tests.benchmarks.relay.servers import PEERS_PYTHON, Server, profiled
 from tests.support.site import wait_for
 
@@ -47,8 +47,13 @@ def parse():
     options = parser.parse_args()
     if set(options.only) <= OURS_ALONE:
         options.servers = ["ours"]
-    if "ours" not in options.servers and (options.profile or OURS_ALONE & set(options.only)):
-        parser.error("--profile, longer, history and flat need ours among --servers")
+    elif "turn" not in options.only:
+        options.servers = [name for name in options.servers if name != "released"]
+    elif set(options.only) <= {"turn", *OURS_ALONE}:
+        options.servers = [name for name in options.servers if name in TAKE_TURNS]
+    needs_ours = options.profile or {"turn", *OURS_ALONE} & set(options.only)
+    if needs_ours and "ours" not in options.servers:
+        parser.error("--profile, turn, longer, history and flat need ours among --servers")
     if options.profile and "flat" in options.only and len(options.only) > 1:
         parser.error("flat has a server of its own, so choose with --only what to profile")
     if {"plain", "chainlit"} & set(options.servers) and not PEERS_PYTHON.exists():

@@ -90,6 +90,7 @@ class Page(Client):
 
     fields = None
     spare = ()
+    without_stream = 0  # the answers that came in the response to the form
 
     async def chats(self, count, history=0):
         if not self.fields:
@@ -113,6 +114,7 @@ class Page(Client):
         chat["seen"] = re.findall(r'<article id="m(\d+)"', html)[-1]
         if not (stream := re.search(r'sse-connect="([^"]+)"', html)):
             # A very short answer can be over before the response is rendered, and comes in it.
+            self.without_stream += 1
             yield b"data: " + html.encode().replace(b"\n", b"\ndata: ")
             return
         async with self.http.get(self.url + unescape(stream[1])) as response:
@@ -142,4 +144,4 @@ def composer_fields(page):
     return fields
 
 
-CLIENTS = {"ours": Page, "floor": Relay, "plain": Relay, "chainlit": Chainlit}
+CLIENTS = {"ours": Page, "released": Page, "floor": Relay, "plain": Relay, "chainlit": Chainlit}

@@ -50,11 +50,22 @@ def percentile(values, share):
 
 
 async def load(
-    client, provider, chats, *, tokens, rate=0, shape="mixed", ramp=0, at_once=0, gated=False
+    client,
+    provider,
+    chats,
+    *,
+    tokens,
+    rate=0,
+    shape="mixed",
+    ramp=0,
+    at_once=0,
+    gated=False,
+    after=0.05,
 ):
     """Ask once in each chat, starting evenly over `ramp` seconds, or `at_once` at a time.
 
-    Gated answers wait after their first token until all have begun.
+    Gated answers wait after their first token until all have begun. CPU is counted for `after`
+    seconds more, for the work that follows an answer's last byte.
     """
     server, turns, sizes = client.server, [Turn() for _ in chats], []
     order = {"shape": shape, "tokens": tokens, "rate": rate, "gated": gated}
@@ -93,7 +104,7 @@ async def load(
         await asyncio.wait(asking)
         watcher.cancel()
     gc.enable()
-    await asyncio.sleep(0.05)  # for the work that follows an answer's last byte
+    await asyncio.sleep(after)
     cpu = (server.cpu() - cpu) / len(turns)
     async with client.http.post(f"{provider.url}/collect") as response:
         sent = await response.json()

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from tests.benchmarks.relay.load import load
 from tests.benchmarks.relay.report import ratios
+from tests.benchmarks.relay.servers import RELEASED
 
 RATE = 50
 HELD_P99_MS = 250
 MOST_STREAMS = 1600
+TURN_CHATS, TURNS_EACH = 20, 5
 
 
 @dataclass
@@ -17,6 +19,11 @@ class Bench:
     provider: object
     report: object
     options: object
+
+    @property
+    def compared(self):
+        """The released version takes part in `turn` alone."""
+        return [name for name in self.clients if name != "released"]
 
     async def run(self, row, name, streams, chats=None, **work):
         client = self.clients[name]
@@ -37,7 +44,7 @@ class Bench:
 
     async def interleave(self, row, streams, **work):
         """Each round starts with another server."""
-        names = list(self.clients)
+        names = self.compared
         results = {name: [] for name in names}
         for _ in range(self.options.rounds):
             for name in names:
@@ -48,6 +55,28 @@ class Bench:
 
 def pick(results, field):
     return {name: [getattr(each, field) for each in rounds] for name, rounds in results.items()}
+
+
+async def turn(bench):
+    """One turn at a time, so that none shares a write or a wake-up with another."""
+    names = [name for name in bench.clients if name in TAKE_TURNS]
+    costs, work = {name: [] for name in names}, {"tokens": 3, "at_once": 1, "after": 1}
+    turns = TURN_CHATS * TURNS_EACH
+    without_stream = dict.fromkeys(names, 0)
+    for _ in range(bench.options.rounds):
+        for name in names:
+            client = bench.clients[name]
+            chats = await client.chats(TURN_CHATS)
+            await bench.run("first turn", name, TURN_CHATS, chats, **work)
+            before = client.without_stream
+            result = await bench.run("turn", name, turns, chats * TURNS_EACH, **work)
+            costs[name].append(result.cpu_ms)
+            without_stream[name] += client.without_stream - before
+        names.reverse()
+    bench.report.figure("A three-token turn: CPU, ms", costs)
+    shares = {name: [100 * n / turns / bench.options.rounds] for name, n in without_stream.items()}
+    bench.report.figure("The same: over before a stream was needed, %", shares)
+    bench.report.against(f"A three-token turn: CPU, against {RELEASED}", costs, released=0.4)
 
 
 async def paced(bench):
@@ -133,7 +162,7 @@ async def search(bench):
     The floor would outlast the load generator.
     """
     work = {"tokens": bench.options.tokens, "rate": RATE, "gated": True, "at_once": 32}
-    bounds = {name: [0, None] for name in bench.clients if name != "floor"}
+    bounds = {name: [0, None] for name in bench.compared if name != "floor"}
     while steps := {
         name: streams
         for name, known in bounds.items()
@@ -165,5 +194,6 @@ async def flat(bench):
     bench.report.target(work, [late / early], 1.05, f"× that after {batch * 2:,}")
 
 
-ROWS = {row.__name__: row for row in (paced, unpaced, longer, history, held, flat)}
+ROWS = {row.__name__: row for row in (turn, paced, unpaced, longer, history, held, flat)}
+TAKE_TURNS = ("ours", "released")
 OURS_ALONE = {"longer", "history", "flat"}

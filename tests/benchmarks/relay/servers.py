@@ -7,7 +7,9 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import tarfile
+from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 
 import psutil
@@ -19,23 +21,40 @@ from tests.support.site import MANAGE, ROOT, wait_for
 
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = ROOT / ".venv-peers/bin/python"
+RELEASED = "948fe6b"  # 0.1.0
 COMMANDS = {
     "provider": [sys.executable, "-m", "tests.benchmarks.relay.provider"],
     "ours": [*MANAGE, "serve", "--port"],
+    "released": [sys.executable, "source/manage.py", "serve", "--port"],
     "floor": [sys.executable, PEERS / "floor.py"],
     "plain": [PEERS_PYTHON, "-m", "uvicorn", "plain:app", "--app-dir", PEERS, "--port"],
     "chainlit": [PEERS_PYTHON, "-m", "chainlit", "run", PEERS / "chainlit_app.py", "-h", "--port"],
 }
 
 
-def environment(folder, provider):
+def unpack_released(folder):
+    command = ["git", "-C", ROOT, "archive", RELEASED]
+    try:
+        archive = subprocess.run(command, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        raise Broken(
+            f"The row `turn` compares with commit {RELEASED}, which git cannot find here. Use a "
+            "full clone (git fetch --unshallow), or leave `released` out of --servers."
+        ) from None
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
+        files.extractall(folder)
+    return folder
+
+
+def environment(folder, provider, source=ROOT):
     """Nothing is inherited, so no real key, database, proxy or tracing setting reaches a server."""
     return {
         # An empty variable counts as unset, and outranks the checkout's .env.
         **dict.fromkeys(dotenv_values(ROOT / ".env", encoding="utf-8-sig"), ""),
         "PATH": os.defpath,
         "HOME": str(folder),
-        "PYTHONPATH": str(ROOT),
+        "PYTHONPATH": str(source),
         "PYTHONUTF8": "1",
         "PROVIDER_URL": provider,
         "TRACELOOP_TELEMETRY": "false",  # a dependency of Chainlit
@@ -59,7 +78,8 @@ class Server:
         self.port = self._port.number
         self.name, self.url = name, f"http://127.0.0.1:{self.port}"
         folder.mkdir()
-        self._log, self._env = folder / "server.log", environment(folder, provider)
+        self._source = unpack_released(folder / "source") if name == "released" else ROOT
+        self._log, self._env = folder / "server.log", environment(folder, provider, self._source)
         command = ["taskset", "-c", core, *COMMANDS[name], self.port]
         with self._log.open("wb") as log:
             self.process = psutil.Popen(
@@ -79,13 +99,22 @@ class Server:
 
     async def seed(self, count, history):
         command = [sys.executable, "-m", "tests.benchmarks.relay.seed", str(count), str(history)]
-        return json.loads(await asyncio.to_thread(subprocess.check_output, command, env=self._env))
+        where = {"env": self._env, "cwd": self._source}
+        return json.loads(await asyncio.to_thread(subprocess.check_output, command, **where))
 
     def cpu(self):
-        return sum(self.process.cpu_times()[:2])
+        """With that of its child processes, whether they still run or have ended."""
+        return self._total(lambda process: sum(process.cpu_times()[:4]))
 
     def megabytes(self):
-        return self.process.memory_info().rss / 1e6
+        return self._total(lambda process: process.memory_info().rss) / 1e6
+
+    def _total(self, measure):
+        total = measure(self.process)
+        for child in self.process.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                total += measure(child)
+        return total
 
     def __enter__(self):
         return self
