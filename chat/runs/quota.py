@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from functools import cache
 from typing import Any
 
-from django.db.models import F, Func, Subquery
+from django.db.models import F, Func, OuterRef, Subquery
 from django.db.models.functions import Now
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
@@ -44,11 +45,7 @@ def count_run(user_id: Any) -> Excess | None:
     """
     Quota.objects.count_run(user_id)
     # A statement of its own, to see the runs of those who held the lock before.
-    running = Run.objects.filter(
-        state=Run.State.RUNNING, lease_expires_at__gte=Now(), conversation__owner=user_id
-    )
-    count = Subquery(running.order_by().values(count=Func(F("pk"), function="COUNT")))
-    quota: Any = Quota.objects.annotate(running=count).get(pk=user_id)
+    quota = _with_running().get(pk=user_id)
     if excess := _overspent(quota):
         return excess
     if quota.runs > (limit := limits.runs_per_minute()):
@@ -57,6 +54,16 @@ def count_run(user_id: Any) -> Excess | None:
     if quota.running > (limit := limits.live_runs()):
         return Excess(format_lazy(TOO_MANY, limit=limit), LOOK_AGAIN_SECONDS)
     return None
+
+
+@cache
+def _with_running() -> Any:
+    """Quotas with their users' live runs. Building this query costs more than running it."""
+    running = Run.objects.filter(
+        state=Run.State.RUNNING, lease_expires_at__gte=Now(), conversation__owner=OuterRef("pk")
+    )
+    count = running.order_by().values(count=Func(F("pk"), function="COUNT"))
+    return Quota.objects.annotate(running=Subquery(count))
 
 
 def overspent(user_id: Any) -> Excess | None:

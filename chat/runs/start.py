@@ -1,7 +1,7 @@
 """Starts runs. One transaction stores the question and the request; then a task takes over."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, replace
 from uuid import UUID
@@ -33,7 +33,7 @@ from chat.runs.refusals import AlreadySent, Busy, Refused, ShuttingDown, TooLong
 from chat.runs.settle import recover
 from chat.runs.titles import Titles
 from chat.runs.tools.available import available_tools, conditions
-from chat.runs.tools.offer import tools_for
+from chat.runs.tools.offer import switched_off, tools_for
 from chat.runs.tools.runner import ToolRunner
 from chat.runs.waiting import MOVED_ON, end_wait
 from chat.runs.window import why_too_long
@@ -54,11 +54,14 @@ class Switches:
     wrap_tools: Callable[[Tools], Tools] | None = None  # gives the run other tools
     only_compacts: bool = False
     is_rerun: bool = False  # these come in batches, and only the spending limit holds them
+    # The tools that a page showed, and those of them that were on.
+    tools: tuple[Set[str], Set[str]] = frozenset(), frozenset()
     files: tuple[File, ...] = ()  # attached to the question, if the run begins with one
 
 
 # Given the locked conversation, this returns the message that the reply will follow.
 FindParent = Callable[[Conversation, Tree[Message]], Message]
+SETTINGS = ("title", "model", "thinking", "effort", "tools_off")  # what a start may change
 KEEP = Switches()
 EMPTY = "The message is empty."
 TOO_LONG = _(
@@ -203,6 +206,7 @@ def _store(
     try:
         with transaction.atomic():
             run.conversation = locked = lock(conversation)
+            before = {name: getattr(locked, name) for name in SETTINGS}
             if ends_wait:
                 end_wait(locked, MOVED_ON)
             tree = Tree([]) if conversation._state.adding else locked.tree()
@@ -213,7 +217,7 @@ def _store(
             run.save(force_insert=True)
             admit(locked, switches.is_rerun)
             settings = {
-                name: getattr(locked, name) for name in ("title", "model", "thinking", "effort")
+                name: now for name in SETTINGS if (now := getattr(locked, name)) != before[name]
             }
             locked.leaf = reply = add_reply(run, parent.pk, **settings)
             tree = Tree([*tree.messages.values(), parent, reply])
@@ -254,10 +258,12 @@ def plan_run(
 
 
 def lock(conversation: Conversation) -> Conversation:
+    """As it is stored now. Of a stored `conversation`, only its id and its owner are used."""
     if conversation._state.adding:
         return Conversation.objects.bulk_create([copy(conversation)])[0]
     try:
-        return Conversation.objects.select_for_update().get(pk=conversation.pk)
+        locked = Conversation.objects.select_for_update()
+        return locked.get(pk=conversation.pk, owner_id=conversation.owner_id)
     except Conversation.DoesNotExist:
         raise Refused("This conversation has been deleted.") from None
 
@@ -275,6 +281,7 @@ def _configure(run: Run, switches: Switches) -> Provider:
     effort = conversation.effort if switches.effort is None else switches.effort
     if switches.remember:
         conversation.model, conversation.thinking, conversation.effort = model, thinking, effort
+    conversation.tools_off = switched_off(conversation.tools_off, *switches.tools)
     provider = choose(model)
     run.model, run.effort = provider.model_name, effort
     run.thinking = thinks_by_default(provider) if thinking is None else thinking

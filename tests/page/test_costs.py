@@ -1,6 +1,7 @@
 """The causes behind the figures in docs/performance.md, as counts."""
 
 import asyncio
+import time
 from contextlib import ExitStack
 from uuid import uuid4
 
@@ -27,12 +28,11 @@ from tests.support.site import wait_for
 
 @pytest.fixture
 def queries(monkeypatch):
-    """Of every thread. The ticker, whose number follows the clock, goes round once."""
+    """Of every thread. The ticker, whose number follows the clock, stands still."""
     seen, execute = [], CursorWrapper.execute
 
     def note(cursor, sql, params=None):
-        if not sql.startswith("BEGIN"):
-            seen.append(sql)
+        seen.append(sql)
         return execute(cursor, sql, params)
 
     monkeypatch.setattr(CursorWrapper, "execute", note)
@@ -41,7 +41,15 @@ def queries(monkeypatch):
 
 
 def writes(queries):
-    return [sql for sql in queries if not sql.startswith("SELECT")]
+    return [sql for sql in queries if not sql.startswith(("SELECT", "BEGIN"))]
+
+
+def transactions(queries):
+    return sum(sql.startswith("BEGIN") for sql in queries)
+
+
+def statements(queries):
+    return len(queries) - transactions(queries)
 
 
 async def turn_in_the_page(client, conversation, provider, pieces):
@@ -57,7 +65,7 @@ async def turn_in_the_page(client, conversation, provider, pieces):
     form = {"message": f"天气？{ticket}", "ticket": ticket}  # a repeated question saves a write
     await client.post(f"{url}send", form, headers={"HX-Request": "true"})
     [live] = held_runs().runs.values()
-    frames = aiter(await client.get(f"{url}stream"))
+    frames = aiter(await client.get(f"{url}stream?run={live.run.pk}"))
     sent, progress, written = [await anext(frames)], live.progress, 0
     async with asyncio.timeout(120):
         for piece, gate in zip(pieces, gates, strict=True):
@@ -81,8 +89,25 @@ async def test_queries_of_a_turn_in_the_page_grow_with_neither_history_nor_frame
     for frames in (1, 1, 5):  # the first turn also stores the user's quota
         queries.clear()
         await turn_in_the_page(async_client, conversation, provider, [["字"]] * frames)
-        counts.append(len(queries))
-    assert counts[1] == counts[2] <= 52
+        counts.append((statements(queries), transactions(queries)))
+    assert counts[1] == counts[2] == (22, 2)
+
+
+@pytest.mark.only_on("sqlite")
+async def test_an_answer_that_ends_before_its_page_connects_is_not_read_back(
+    queries, runs, async_client, conversation, provider
+):
+    await async_client.aforce_login(conversation.owner)
+    provider.script(Reply(gate := Gate(), "多云"))
+    url = conversation.get_absolute_url()
+    await async_client.post(f"{url}send", {"message": "天气？"}, headers={"HX-Request": "true"})
+    [live] = held_runs().runs.values()
+    gate.open()
+    await finished(live)
+    queries.clear()
+    frames = await async_client.get(f"{url}stream?run={live.run.pk}")
+    assert "多云" in b"".join([frame async for frame in frames]).decode()
+    assert [sql for sql in queries if "chat_" in sql] == []
 
 
 async def test_between_ticks_a_thousand_tokens_take_no_more_writes_than_ten(
@@ -95,14 +120,21 @@ async def test_between_ticks_a_thousand_tokens_take_no_more_writes_than_ten(
         *deltas, ending = await ask(conversation, f"第{len(counts)}次")
         assert deltas.count(TextDelta("字")) == length
         assert isinstance(ending, Done)
-        journalled = [sql for sql in queries if sql.startswith('INSERT INTO "chat_journalentry"')]
-        assert len(journalled) <= 1
-        counts.append(len(writes(queries)) - len(journalled))
-    assert counts[1] == counts[2] <= 17
+        counts.append(len(writes(queries)))
+    assert counts[1] == counts[2] <= 12
 
 
-def test_a_thousand_paced_tokens_span_few_ticks():
-    assert 1000 / RATE / ticker.TICK_SECONDS <= 80
+async def test_paced_tokens_are_journalled_once_a_tick_at_most(
+    queries, runs, conversation, provider, monkeypatch
+):
+    monkeypatch.setattr(ticker, "TICK_SECONDS", 0.05)
+    provider.script(Reply(*["字"] * 200, gate := Gate(), pace=0.002))
+    began, live = time.monotonic(), await start.send(conversation, "数一数")
+    await until(lambda: len(live.progress.events) == 200 and JournalEntry.objects.exists())
+    gate.open()
+    await finished(live)
+    batches = sum(sql.startswith('INSERT INTO "chat_journalentry"') for sql in queries)
+    assert 1 <= batches <= (time.monotonic() - began) / ticker.TICK_SECONDS + 1
 
 
 @pytest.mark.parametrize(("renew_seconds", "wanted"), [(3600, 1), (-1, 2)])
@@ -117,7 +149,7 @@ async def test_a_tick_is_one_write_for_all_runs_and_their_leases_another(
 
     await held_runs().tick()
 
-    assert (len(writes(queries)), len(queries)) == (wanted, wanted + 1)
+    assert (len(writes(queries)), statements(queries)) == (wanted, wanted + 1)
     assert await in_database(JournalEntry.objects.values("call").distinct().count) == 10
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from chat.agent.events import ToolResult, Waiting
-from chat.evaluation.replay.verify import verify
+from chat.evaluation.verify import verify
 from chat.models import Run, ToolCall
 from chat.runs import approval, control, start
 from chat.runs.refusals import Refused

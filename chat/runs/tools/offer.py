@@ -1,5 +1,6 @@
 """Chooses the tools that one run is offered."""
 
+from collections.abc import Set
 from typing import Any
 
 from django.utils.functional import SimpleLazyObject
@@ -30,6 +31,11 @@ def tools_for(conversation: Conversation, provider: Provider, available: Tools) 
     if tools and (reader := available.get(READ_RESULT)):
         tools.append(reader)
     return sorted(tools, key=_rank)[:LOCAL_TOOLS] if is_local(provider) else tools
+
+
+def switched_off(before: list[str], shown: Set[str], on: Set[str]) -> list[str]:
+    """A tool that the page did not show keeps its setting."""
+    return sorted((set(before) - shown) | (shown - on)) if shown else before
 
 
 def _rank(tool: AnyTool) -> int:

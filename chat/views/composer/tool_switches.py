@@ -55,8 +55,7 @@ def tools_context(
 
 @transaction.atomic
 def switch_tools(conversation: Conversation, shown: set[str], on: set[str]) -> None:
-    """A tool that the page did not show keeps its setting. A new conversation is not saved yet."""
     this = Conversation.objects.select_for_update().filter(pk=conversation.pk)
     before = this.values_list("tools_off", flat=True).first() or []
-    conversation.tools_off = sorted((set(before) - shown) | (shown - on))
+    conversation.tools_off = offer.switched_off(before, shown, on)
     this.update(tools_off=conversation.tools_off)

@@ -46,13 +46,17 @@ async def create(request: HttpRequest) -> HttpResponse:
 @require_POST
 @signed_in
 async def send(request: HttpRequest, id: UUID) -> HttpResponse:
-    conversation, live = await aown_conversation(request, id), None
+    # Starting the run reads the conversation and checks its owner. Files are read before that.
+    if request.FILES:
+        conversation = await aown_conversation(request, id)
+    else:
+        conversation = Conversation.from_db(None, ["id", "owner_id"], [id, request.user.pk])
     try:
         live = await _send(request, conversation, ComposerForm(request.POST))
     except AlreadySent:
-        pass
+        conversation, live = await aown_conversation(request, id), None
     except (Refused, *DATABASE_ERRORS) as error:
-        return await runtime.read(refusal, request, conversation, error)
+        return await runtime.read(refusal, request, await aown_conversation(request, id), error)
     return _as_sent(await _show(request, conversation, live, ticket=uuid4()))
 
 
@@ -161,10 +165,10 @@ async def delete(request: HttpRequest, id: UUID) -> HttpResponse:
 async def _send(request: HttpRequest, conversation: Conversation, form: ComposerForm) -> LiveRun:
     data = checked(form).cleaned_data
     take_first_prompt(conversation, form.data)
-    switches = form.switches()
-    model = conversation.model if switches.model is None else switches.model
-    switches = replace(switches, files=await uploaded(request, model))
-    await _switch_tools(conversation, form)
+    switches = replace(form.switches(), tools=(data["tools_shown"], set(data["tools_on"])))
+    if request.FILES:
+        model = conversation.model if switches.model is None else switches.model
+        switches = replace(switches, files=await uploaded(request, model))
     await refuse_if_cancelled(conversation.owner_id, data["ticket"])
     return await start.send(conversation, data["message"], switches, data["ticket"])
 
