@@ -13,6 +13,7 @@ from django.http import HttpRequest
 
 from agentsite.models import Identity
 from chat.models import ApiToken, Conversation, Preset
+from chat.models.hidden import delete_conversations_of
 
 if TYPE_CHECKING:
     TabularInline = admin.TabularInline[Identity, User]
@@ -60,7 +61,7 @@ class UserAdmin(BaseUserAdmin):
 
     @transaction.atomic
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
-        Conversation.objects.filter(owner__in=queryset).lock()  # against their live runs' writes
+        delete_conversations_of(queryset)
         queryset.delete()
 
     def get_deleted_objects(

@@ -28,7 +28,6 @@ from chat.runs import control
 from chat.runs.held import held_runs
 from chat.runs.tools.available import available_tools
 from chat.runtime import runtime
-from chat.transfer import unfinished
 
 GRACE_SECONDS = 5
 
@@ -121,7 +120,7 @@ class Site(Server):  # type: ignore[misc]
         connection.close()  # this thread makes no more queries, and would keep it from the pool
         tune_garbage_collection()
         twisted_loop.call_soon(lambda: runtime.spawn(control.sweep()))
-        twisted_loop.call_soon(lambda: runtime.spawn(unfinished.sweep()))
+        twisted_loop.call_soon(lambda: runtime.spawn(control.sweep_hidden()))
 
     def _on_signal(self) -> None:
         self._signals += 1

@@ -8,7 +8,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import Case, Count, OuterRef, QuerySet, Subquery, When
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
@@ -22,6 +21,7 @@ from chat.admin.rerun import compare, rerun
 from chat.admin.search import ModelFilter, RunStateFilter, matching
 from chat.admin.transcript import Transcript
 from chat.models import Conversation, Message, ModelCall, Run
+from chat.models.hidden import delete_conversations
 
 
 @admin.register(Conversation)
@@ -137,8 +137,5 @@ class ConversationAdmin(ModelAdmin):
     def delete_model(self, request: HttpRequest, obj: Conversation) -> None:
         self.delete_queryset(request, Conversation.objects.filter(pk=obj.pk))
 
-    @transaction.atomic
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Conversation]) -> None:
-        # A locked run cannot add a row meanwhile. Its holder ends it on finding its rows gone.
-        Conversation.objects.filter(pk__in=queryset).lock()
-        queryset.delete()
+        delete_conversations(queryset)

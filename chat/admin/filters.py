@@ -18,7 +18,7 @@ class ToolFilter(admin.SimpleListFilter):
     parameter_name = "tool"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        calls = ToolCall.objects.filter(message__conversation__importing_at=None)
+        calls = ToolCall.objects.filter(message__conversation__hidden_at=None)
         return list(calls.order_by("name").values_list("name", "name").distinct())
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
@@ -34,7 +34,7 @@ class ErrorFilter(admin.SimpleListFilter):
     parameter_name = "error_in"  # `error` is a model call's own field
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        refused = ModelCall.objects.filter(status__gte=300, conversation__importing_at=None)
+        refused = ModelCall.objects.filter(status__gte=300, conversation__hidden_at=None)
         statuses = refused.order_by("status").values_list("status", flat=True).distinct()
         return [
             ("none", _("None")),

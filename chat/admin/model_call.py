@@ -36,7 +36,7 @@ class ModelCallAdmin(RecordedAdmin):
     date_hierarchy = "started_at"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ModelCall]:
-        return super().get_queryset(request).filter(conversation__importing_at=None)
+        return super().get_queryset(request).filter(conversation__hidden_at=None)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any

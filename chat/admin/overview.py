@@ -28,7 +28,7 @@ def overview(request: HttpRequest, site: admin.AdminSite) -> HttpResponse:
     days = [today - timedelta(days=ago) for ago in reversed(range(int(period)))]
     since = datetime.combine(days[0], time.min, timezone.get_current_timezone())
     calls = ModelCall.objects.filter(started_at__gte=storable(since))
-    calls = calls.filter(conversation__importing_at=None)
+    calls = calls.filter(conversation__hidden_at=None)
     totals = list(calls.values("model").annotate(**SUMS).order_by(F("calls").desc(), "model"))
     by_day = calls.values("model", day=TruncDate("started_at"))
     daily = list(by_day.annotate(**SUMS).order_by("-day", "model"))

@@ -30,7 +30,7 @@ class RunAdmin(RecordedAdmin):
     date_hierarchy = "created_at"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        runs = super().get_queryset(request).filter(conversation__importing_at=None)
+        runs = super().get_queryset(request).filter(conversation__hidden_at=None)
         return runs.prefetch_related("model_calls")
 
     def change_view(

@@ -55,7 +55,7 @@ class ModelFilter(RunFilter):
     field = "model"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        runs = Run.objects.filter(conversation__importing_at=None)
+        runs = Run.objects.filter(conversation__hidden_at=None)
         return list(runs.order_by("model").values_list("model", "model").distinct())
 
 

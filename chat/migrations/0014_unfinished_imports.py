@@ -20,19 +20,39 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="conversation",
-            name="importing_at",
+            name="hidden_at",
             field=models.DateTimeField(
                 blank=True,
-                help_text="When its import last wrote. Empty once that has finished.",
+                help_text="Set while it is imported or deleted: when that last wrote.",
                 null=True,
+            ),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="spare_messages",
+            field=models.JSONField(
+                blank=True,
+                default=list,
+                help_text="Ids of the copies that an unfinished repair has yet to remove.",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="conversation",
+            name="owner",
+            field=models.ForeignKey(
+                help_text="Empty once it is deleted, until its rows are erased.",
+                null=True,
+                on_delete=models.CASCADE,
+                related_name="chat_conversations",
+                to=settings.AUTH_USER_MODEL,
             ),
         ),
         migrations.AddIndex(
             model_name="conversation",
             index=models.Index(
-                condition=models.Q(("importing_at__isnull", False)),
-                fields=["importing_at"],
-                name="chat_unfinished",
+                condition=models.Q(("hidden_at__isnull", False)),
+                fields=["hidden_at"],
+                name="chat_hidden",
             ),
         ),
         migrations.AddConstraint(

@@ -61,22 +61,26 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         return found[0]
 
 
-class FinishedManager(models.Manager["Conversation"]):
-    """A conversation does not exist until its import has finished."""
+class VisibleManager(models.Manager["Conversation"]):
+    """A conversation does not exist while it is being imported or deleted."""
 
     def get_queryset(self) -> models.QuerySet["Conversation"]:
-        return super().get_queryset().filter(importing_at=None)
+        return super().get_queryset().filter(hidden_at=None)
 
 
-class UnfinishedManager(models.Manager["Conversation"]):
+class HiddenManager(models.Manager["Conversation"]):
     def get_queryset(self) -> models.QuerySet["Conversation"]:
-        return super().get_queryset().filter(importing_at__isnull=False).order_by()
+        return super().get_queryset().filter(hidden_at__isnull=False).order_by()
 
 
 class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.CASCADE, related_name="chat_conversations"
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        related_name="chat_conversations",
+        help_text="Empty once it is deleted, until its rows are erased.",
     )
     title = models.CharField(max_length=200, blank=True)
     is_renamed = models.BooleanField(default=False, help_text="Whether the user chose the title.")
@@ -87,8 +91,15 @@ class Conversation(models.Model):
     copy_key = models.CharField(
         max_length=64, blank=True, help_text="Names the exported conversation that it copies."
     )
-    importing_at = models.DateTimeField(
-        null=True, blank=True, help_text="When its import last wrote. Empty once that has finished."
+    hidden_at = models.DateTimeField(
+        null=True,
+        blank=True,
+        help_text="Set while it is imported or deleted: when that last wrote.",
+    )
+    spare_messages = models.JSONField(
+        default=list,
+        blank=True,
+        help_text="Ids of the copies that an unfinished repair has yet to remove.",
     )
     system_prompt = models.TextField(blank=True, default=conf.system_prompt)
     model = models.TextField(blank=True, help_text="Empty for the default model.")
@@ -107,8 +118,8 @@ class Conversation(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
-    objects = FinishedManager.from_queryset(ConversationQuerySet)()
-    unfinished = UnfinishedManager()
+    objects = VisibleManager.from_queryset(ConversationQuerySet)()
+    hidden = HiddenManager()
 
     class Meta:
         ordering = ["-updated_at"]
@@ -127,9 +138,9 @@ class Conversation(models.Model):
         indexes = [
             models.Index(fields=["owner", "-updated_at"]),
             models.Index(
-                fields=["importing_at"],
-                condition=models.Q(importing_at__isnull=False),
-                name="chat_unfinished",
+                fields=["hidden_at"],
+                condition=models.Q(hidden_at__isnull=False),
+                name="chat_hidden",
             ),
         ]
         permissions = [

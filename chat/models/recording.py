@@ -2,16 +2,17 @@
 
 import json
 import zlib
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from datetime import datetime
 from hashlib import blake2b
 from uuid import UUID
 
-from django.db import connection, models, transaction
+from django.db import connection, models
 
 from chat.agent.context import Request
 from chat.agent.messages import ToolSchema
+from chat.models.bulk import batches, in_batches, short_transaction, sizes
 from chat.models.conversation import Conversation
 from chat.models.model_call import ModelCall
 from chat.models.run import Run
@@ -42,15 +43,26 @@ class RequestPartManager(models.Manager["RequestPart"]):
         return numbers
 
     def drop_unused(self, conversation_id: UUID) -> None:
-        _lock_parts(conversation_id)
+        recordings = Recording.objects.filter(call__conversation=conversation_id).defer("response")
         used: set[int] = set()
-        recordings = Recording.objects.filter(call__conversation=conversation_id)
-        for recording in recordings.defer("response"):
-            used.update([recording.inputs_part, *recording.part_numbers()])
+        seen: set[int] = set()
+
+        def note_use(some: Iterable[Recording]) -> None:
+            for recording in some:
+                seen.add(recording.pk)
+                used.update([recording.inputs_part, *recording.part_numbers()])
+
+        note_use(recordings)
         parts = self.filter(conversation_id=conversation_id)
-        unused = sorted(set(parts.values_list("number", flat=True)) - used)
-        for span in _spans(unused):
-            parts.filter(number__range=span).delete()
+        numbers = dict(parts.values_list("pk", "number"))
+        unused = {pk for pk, number in numbers.items() if number not in used}
+        for batch in batches(each for each in sizes(parts) if each[0] in unused):
+            with short_transaction():
+                _lock_parts(conversation_id)
+                # A request may have taken up an old part in the meantime.
+                if new := set(recordings.values_list("pk", flat=True)) - seen:
+                    note_use(recordings.filter(pk__in=new))
+                self.filter(pk__in=[pk for pk in batch if numbers[pk] not in used]).delete()
 
 
 class RequestPart(models.Model):
@@ -76,7 +88,10 @@ class RequestPart(models.Model):
 
 class RecordingManager(models.Manager["Recording"]):
     def begin(self, call: ModelCall, request: Request, body_parts: Sequence[bytes]) -> None:
-        inputs = {"system": request.system, "tools": [asdict(tool) for tool in request.tools]}
+        # Not `asdict`, which would copy each schema.
+        names = [field.name for field in fields(ToolSchema)]
+        tools = [{name: getattr(tool, name) for name in names} for tool in request.tools]
+        inputs = {"system": request.system, "tools": tools}
         parts = [json.dumps(inputs, ensure_ascii=False).encode(), *body_parts]
         first, *numbers = RequestPart.objects.store(call.conversation_id, parts)
         self.create(call=call, inputs_part=first, request_spans=_spans(numbers))
@@ -87,18 +102,25 @@ class RecordingManager(models.Manager["Recording"]):
     def prune(self, before: datetime) -> int:
         """Drop the recordings of calls that began before then, and return how many there were.
 
-        A live run keeps its own, which recovery needs. Each conversation is one transaction, so
-        that runs get their turn to write.
+        A live run keeps its own, which recovery needs. So does a conversation that is still being
+        imported, whose parts arrive before the recordings that use them.
         """
-        calls = ModelCall.objects.filter(started_at__lt=before).exclude(run__in=Run.objects.live())
-        owners = calls.filter(recording__isnull=False).values_list("conversation", flat=True)
+        calls = ModelCall.objects.filter(started_at__lt=before, conversation__hidden_at=None)
+        calls = calls.exclude(run__in=Run.objects.live())
+        # Not only those that still have such recordings: an earlier prune may have been killed.
+        ids = list(calls.order_by().values_list("conversation", flat=True).distinct())
         count = 0
-        for conversation_id in list(owners.order_by().distinct()):
-            old = calls.filter(conversation=conversation_id)
-            with transaction.atomic():
-                count += self.filter(call__in=old).delete()[0]
-                JournalEntry.objects.filter(call__in=old).delete()
-                RequestPart.objects.drop_unused(conversation_id)
+        for batch in batches((id, 0) for id in ids):
+            old = calls.filter(conversation__in=batch)
+            for recordings in in_batches(self.filter(call__in=old)):
+                with short_transaction():
+                    count += recordings.delete()[0]
+            for entries in in_batches(JournalEntry.objects.filter(call__in=old)):
+                with short_transaction():
+                    entries.delete()
+            parts = RequestPart.objects.filter(conversation__in=batch)
+            for id in list(parts.values_list("conversation", flat=True).distinct()):
+                RequestPart.objects.drop_unused(id)
         return count
 
 

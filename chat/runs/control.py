@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from chat.models import Conversation, Run
+from chat.models.hidden import erase, hide
 from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
 from chat.runs.progress import Progress
@@ -22,6 +24,7 @@ from chat.runtime.database import DATABASE_ERRORS
 logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 2
+SWEEP_HIDDEN_SECONDS = 60
 
 
 def watch(run_id: int, live: LiveRun | None) -> AbstractContextManager[Progress]:
@@ -63,17 +66,21 @@ def _request_stop(conversation: Conversation) -> int | None:
 
 
 async def delete(conversation: Conversation) -> None:
-    """A run that another process holds ends there at its next tick, as its rows are gone."""
+    """Returns when its rows are gone. Another process ends its run at that one's next tick."""
     if held_runs().of(conversation.pk):
         await stop(conversation)
-    await runtime.write(_delete, conversation)
+    ids = await runtime.write(hide, Conversation.objects.filter(pk=conversation.pk))
+    await runtime.import_threads.run(partial(erase, ids))
 
 
-@transaction.atomic
-def _delete(conversation: Conversation) -> None:
-    # With the run locked, its holder cannot add a row between the collecting and the deleting.
-    (this := Conversation.objects.filter(pk=conversation.pk)).lock()
-    this.delete()
+async def sweep_hidden() -> None:
+    """Erase what killed imports and deletions have left, for as long as this server lives."""
+    while True:
+        try:
+            await runtime.import_threads.run(erase)
+        except Exception:
+            logger.exception("A hidden conversation could not be erased.")
+        await asyncio.sleep(SWEEP_HIDDEN_SECONDS)
 
 
 @transaction.atomic

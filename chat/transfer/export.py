@@ -15,8 +15,8 @@ from django.db import connection
 from django.db.models.functions import Length
 
 from chat.models import Conversation
+from chat.models.bulk import MAX_BYTES, batches, sizes
 from chat.transfer import blobs
-from chat.transfer.batches import MAX_BYTES, batches, sizes
 from chat.transfer.markdown import as_markdown
 from chat.transfer.spool import PIECE_BYTES, no_room
 from chat.transfer.tables import (

@@ -1,10 +1,11 @@
 """Imports a file for a user, and keeps count. The command and the page both come here."""
 
+import asyncio
 import logging
 import re
-import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import IO
 
@@ -12,6 +13,7 @@ from django.utils import timezone
 
 from chat.models import Conversation, Import
 from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 from chat.transfer.conversion import Converted
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import Refused, read_file
@@ -23,6 +25,7 @@ logger = logging.getLogger(__name__)
 MAX_PROBLEMS = 100
 MAX_KINDS = 50
 SAVE_SECONDS = 0.5
+ALIVE_SECONDS = 10
 
 
 def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | Refused | None]:
@@ -68,7 +71,18 @@ def _add(totals: dict[str, int], counts: Counter[str]) -> None:
 
 def import_in_background(file: IO[bytes], tally: Import) -> None:
     """It closes the file. On the runs' database thread, it would hold up every answer."""
-    runtime.import_threads.submit(partial(_work, file, tally))
+    work = runtime.import_threads.submit(partial(_work, file, tally))
+    alive = runtime.in_background(_show_alive(tally))
+    work.add_done_callback(lambda _: alive.cancel())
+
+
+async def _show_alive(tally: Import) -> None:
+    """Counts are saved between conversations, and one of those can take minutes."""
+    running = Import.objects.filter(pk=tally.pk, state=Import.State.RUNNING)
+    while True:
+        await asyncio.sleep(ALIVE_SECONDS)
+        with suppress(*DATABASE_ERRORS):
+            await runtime.write(running.update, updated_at=timezone.now())
 
 
 def _work(file: IO[bytes], tally: Import) -> None:
@@ -76,8 +90,6 @@ def _work(file: IO[bytes], tally: Import) -> None:
         for _ in import_file(file, tally):
             if (timezone.now() - tally.updated_at).total_seconds() > SAVE_SECONDS:
                 tally.note(Import.State.RUNNING)
-                # SQLite has no queue: a writer that waits looks again only every 100 ms.
-                time.sleep(0.11)
         tally.note(Import.State.DONE)
     except BadFile as error:
         tally.error = str(error)

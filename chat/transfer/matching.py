@@ -53,6 +53,9 @@ class Matching:
                 self._equal[message.parent_id, _values(*_as_row(message))].append(message)
         self._walk()
 
+    def size(self, id: int) -> int:
+        return sum(map(len, _texts(self.rows[id], self.calls[id])))
+
     def has_lost_notes(self) -> bool:
         """Whether a message with no words of its own, such as a file alone, was never stored."""
         return any(
@@ -115,7 +118,7 @@ class Matching:
 
 
 def _as_row(message: Message) -> tuple[Row, list[Row]]:
-    return vars(message), [vars(call) for call in message.tool_calls.all()]
+    return vars(message), [vars(call) for call in message.tool_call_list]
 
 
 def _values(row: Row, calls: Iterable[Row]) -> tuple[Any, ...]:

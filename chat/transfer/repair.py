@@ -2,20 +2,30 @@
 
 A message is corrected in place, unless a model call has read it or it leads to something that the
 export lacks. Then it stays as it is, and the export's version becomes a branch beside it.
+
+The conversation stays in use, and the work takes many short transactions. New messages grow as
+branches beside those that they replace, and one small step changes over. Whichever side is not
+wanted is listed in `spare_messages`, so that after a kill the next import removes it and goes on.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from itertools import count
 from typing import Any
 
-from django.db import transaction
+from django.db.models import Max
 
 from chat.models import Conversation, Message, ToolCall
+from chat.models.bulk import batches, link, short_transaction, sizes
 from chat.models.message import call_ids
 from chat.transfer.conversion import Converted
+from chat.transfer.errors import BadFile
 from chat.transfer.matching import FIELDS, Matching
 from chat.transfer.tables import CONVERSATION
+
+ATTEMPTS = 5
+KEPT_CHANGING = "a conversation kept changing while it was repaired. Import the file again."
 
 
 class Change(Enum):
@@ -28,22 +38,76 @@ def repair(owner: Any, chat: Converted) -> Change | None:
     """None if the owner's copy already holds all that `chat` does."""
     # The exclusion repeats the constraint's condition, so that its index is used.
     earlier = Conversation.objects.exclude(import_key="").filter(owner=owner, import_key=chat.key)
-    # Most need nothing, and finding that out takes no write lock.
-    if not ((found := earlier.first()) and _Repair(found, chat).change):
-        return None
-    with transaction.atomic():
-        earlier.lock()
-        if (found := earlier.first()) and (plan := _Repair(found, chat)).change:
-            plan.apply()
-            return plan.change
-    return None
+    change = None
+    for _ in range(ATTEMPTS):
+        if not (found := earlier.first()):
+            return None
+        with suppress(_Changed):
+            writer = _Writer(found)
+            was_cut_short = writer.remove_spare_messages()
+            plan = _Repair(writer, chat)  # most need nothing, and finding that out takes no lock
+            change = change or plan.change or (Change.REPAIRED if was_cut_short else None)
+            if plan.change:
+                plan.apply()
+            return change
+    raise BadFile(KEPT_CHANGING)
+
+
+class _Changed(Exception):
+    """Someone else has written to the conversation, so what was planned may no longer be safe."""
+
+
+class _Writer:
+    """Writes to a conversation for as long as nobody else has."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self._row = Conversation.objects.filter(pk=conversation.pk)
+        self._expected = (conversation.leaf_id, conversation.spare_messages), self._newest()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with short_transaction():
+            self._row.lock()
+            if self._state() != self._expected:
+                raise _Changed
+            yield
+            self._expected = self._state()
+
+    def update(self, **values: Any) -> None:
+        self._row.update(**values)
+        vars(self.conversation).update(values)
+
+    def remove_spare_messages(self) -> bool:
+        """Whether there were any. Those that the user has since shown or answered stay."""
+        if not self.conversation.spare_messages:
+            return False
+        spare = set(self.conversation.spare_messages) - {self.conversation.leaf_id}
+        newest_first = self.conversation.messages.order_by("-pk")
+        for pk, parent in newest_first.values_list("pk", "parent"):
+            if pk not in spare:
+                spare.discard(parent)
+        for batch in batches(each for each in sizes(newest_first) if each[0] in spare):
+            with self.writing():
+                Message.objects.filter(pk__in=batch).only("pk").delete()
+        with self.writing():
+            self.update(spare_messages=[])
+        return True
+
+    def _state(self) -> tuple[Any, int | None]:
+        return self._row.values_list("leaf", "spare_messages").first(), self._newest()
+
+    def _newest(self) -> int | None:
+        newest: int | None = self.conversation.messages.aggregate(newest=Max("pk"))["newest"]
+        return newest
 
 
 class _Repair:
     """Rows are the export's messages, and are known by their ids in it."""
 
-    def __init__(self, conversation: Conversation, chat: Converted) -> None:
-        self._conversation, self._chat = conversation, chat
+    def __init__(self, writer: _Writer, chat: Converted) -> None:
+        self._conversation = conversation = writer.conversation
+        self._writer, self._chat = writer, chat
         self._tree = conversation.tree()
         self._matching = matching = Matching(chat, conversation, self._tree)
         self._fixed = self._fixed_messages()
@@ -57,6 +121,8 @@ class _Repair:
             if is_in_place and not (id in matching.damaged and old.pk in self._fixed):
                 self._kept[id] = old
         self._moved = [old for id, old in matching.stored.items() if id not in self._kept]
+        taken = call_ids(self._tree)
+        self._call_ids = (id for n in count(1) if (id := f"imported_{n}") not in taken)
 
     @property
     def change(self) -> Change | None:
@@ -76,38 +142,57 @@ class _Repair:
 
     def apply(self) -> None:
         rows, conversation = self._matching.rows, self._conversation
+        messages = dict(self._kept)
         # A parent must be older than its children, so what follows a new message is stored anew.
-        new = {id: Message(conversation=conversation) for id in rows if id not in self._kept}
-        corrected = {id: old for id, old in self._kept.items() if id in self._matching.damaged}
-        written, messages = new | corrected, new | self._kept
-        for id, message in written.items():
-            for name in FIELDS:
-                setattr(message, name, rows[id][name])
-        Message.objects.bulk_create(new.values())
-        for id, message in new.items():
-            message.parent = messages.get(rows[id]["parent"])
-        # An upsert holds the write lock for much less time than `bulk_update` does.
-        Message.objects.bulk_create(
-            written.values(),
-            update_conflicts=True,
-            update_fields=["parent", *FIELDS],
-            unique_fields=["pk"],
-        )
-        self._replace_calls(written, [old.pk for old in corrected.values()])
-        if leaf := self._leaf():
-            conversation.leaf = messages[leaf]
-        times = (row["created_at"] for row in rows.values())
-        conversation.updated_at = max(conversation.updated_at, *times)
-        conversation.save(update_fields=["leaf", "updated_at"])
-        Message.objects.filter(pk__in=list(self._replaced())).delete()
+        for batch in self._batches([id for id in rows if id not in self._kept]):
+            self._add(batch, messages)
+        leaf, replaced = self._leaf(), list(self._replaced())
+        updated_at = max(conversation.updated_at, *(row["created_at"] for row in rows.values()))
+        with self._writer.writing():
+            leaf_id = messages[leaf].pk if leaf else conversation.leaf_id
+            self._writer.update(leaf_id=leaf_id, updated_at=updated_at, spare_messages=replaced)
+        self._writer.remove_spare_messages()
+        # Last, as a damaged message may hold words that belong to a new one.
+        for batch in self._batches([id for id in self._kept if id in self._matching.damaged]):
+            self._correct(batch)
 
-    def _replace_calls(self, written: dict[int, Message], corrected: list[int]) -> None:
-        ToolCall.objects.filter(message__in=corrected).delete()
-        taken = call_ids(self._tree)
-        free = (id for number in count(1) if (id := f"imported_{number}") not in taken)
+    def _batches(self, ids: list[int]) -> Iterator[list[int]]:
+        return batches((id, self._matching.size(id)) for id in ids)
+
+    def _add(self, ids: list[int], messages: dict[int, Message]) -> None:
+        new = {id: self._filled(Message(conversation=self._conversation), id) for id in ids}
+        messages.update(new)
+        parents = {id: self._matching.rows[id]["parent"] for id in ids}
+        with self._writer.writing():
+            Message.objects.bulk_create(new.values())
+            links = ((messages[up].pk, new[id].pk) for id, up in parents.items() if up is not None)
+            link(Message._meta.get_field("parent"), links)
+            self._add_calls(new)
+            added = [message.pk for message in new.values()]
+            self._writer.update(spare_messages=self._conversation.spare_messages + added)
+
+    def _correct(self, ids: list[int]) -> None:
+        corrected = {id: self._filled(self._kept[id], id) for id in ids}
+        with self._writer.writing():
+            # An upsert holds the write lock for much less time than `bulk_update` does.
+            Message.objects.bulk_create(
+                corrected.values(),
+                update_conflicts=True,
+                update_fields=FIELDS,
+                unique_fields=["pk"],
+            )
+            ToolCall.objects.filter(message__in=corrected.values()).delete()
+            self._add_calls(corrected)
+
+    def _filled(self, message: Message, id: int) -> Message:
+        for name in FIELDS:
+            setattr(message, name, self._matching.rows[id][name])
+        return message
+
+    def _add_calls(self, messages: dict[int, Message]) -> None:
         ToolCall.objects.bulk_create(
-            ToolCall(**call | {"id": None, "message": message, "call_id": next(free)})
-            for id, message in written.items()
+            ToolCall(**call | {"id": None, "message": message, "call_id": next(self._call_ids)})
+            for id, message in messages.items()
             for call in self._matching.calls[id]
         )
 

@@ -1,24 +1,26 @@
 """Stores imported conversations under fresh ids, with nothing in them left to run."""
 
 from collections import defaultdict
-from contextlib import suppress
 from hashlib import blake2b, sha256
 from typing import Any, Self
 from uuid import UUID
 
-from django.db import DatabaseError, IntegrityError, connection
+from django.db import IntegrityError
 from django.db.models import QuerySet
 
 from chat.models import Conversation, Message, ModelCall, RequestPart, Run, ToolCall
+from chat.models.bulk import MAX_BYTES, batches, in_batches, link, short_transaction
+from chat.models.hidden import Erased, Unfinished, erase
 from chat.models.recording import digest_of
 from chat.providers.profiles import PROFILES
 from chat.runs.settle import INTERRUPTED, UNKNOWN, settle
 from chat.runs.writes import NOT_RUN
 from chat.transfer import blobs
-from chat.transfer.batches import MAX_BYTES, batches
+from chat.transfer.errors import BadFile
 from chat.transfer.spool import Spooled
 from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, RUNS, Chat, Row, Table
-from chat.transfer.unfinished import Unfinished, discard, discard_abandoned
+
+STOOD_STILL = "the import stood still for too long. Import the file again."
 
 # These name what has ended, so that a state which is added later counts as live.
 ENDED_RUNS = ("done", "incomplete", "failed", "stopped", "interrupted")
@@ -37,21 +39,24 @@ class Restorer:
         self._reruns: dict[UUID, UUID] = {}
 
     def __enter__(self) -> Self:
-        discard_abandoned()
+        erase()  # what killed processes have left: a host project has no sweep
         return self
 
     def __exit__(self, *exception: object) -> None:
         for pk, original in self._reruns.items():
             if self._fresh_ids.get(original, pk) != pk:
-                Conversation.objects.filter(pk=pk).update(rerun_of=self._fresh_ids[original])
+                with short_transaction():
+                    kept = Conversation.objects.filter(pk=self._fresh_ids[original]).first()
+                    Conversation.objects.filter(pk=pk).update(rerun_of=kept)
 
     def store(self, chat: Chat, key: str = "", copy_key: str = "") -> Conversation:
         conversation = Conversation(owner=self._owner)
         try:
             _Writer(chat, conversation).write(import_key=key, copy_key=copy_key)
-        except Exception:
-            with suppress(DatabaseError):  # then it is swept up later
-                discard(conversation.pk)
+        except Exception as error:
+            erase([conversation.pk])
+            if isinstance(error, Erased):
+                raise BadFile(STOOD_STILL) from None
             raise
         self._fresh_ids[chat.id] = conversation.pk
         if original := chat.rows[CONVERSATION][0].get("rerun_of"):
@@ -111,7 +116,7 @@ class _Writer:
         leaf = self._pks[Message].get(self._chat.rows[CONVERSATION][0].get("leaf"))
         self._end_what_was_live()
         self._unfinished.finish(leaf_id=leaf, **keys)
-        vars(self._conversation).update(leaf_id=leaf, importing_at=None, **keys)
+        vars(self._conversation).update(leaf_id=leaf, hidden_at=None, **keys)
 
     def _insert(self, table: Table, rows: list[Row]) -> None:
         instances = [self._fill(table.model(), table, row) for row in rows]
@@ -147,11 +152,9 @@ class _Writer:
             for row in self._chat.rows[table]
             if row.get(field.name) is not None
         )
-        # `bulk_update` takes many times as long, and holds the write lock meanwhile.
-        update = f'UPDATE "{table.model._meta.db_table}" SET "{field.column}" = %s WHERE id = %s'
-        for batch in batches((link, 0) for link in links):
-            with self._unfinished.writing(), connection.cursor() as cursor:
-                cursor.executemany(update, batch)
+        for batch in batches((each, 0) for each in links):
+            with self._unfinished.writing():
+                link(field, batch)
 
     def _end_what_was_live(self) -> None:
         conversation, State = self._conversation, ToolCall.State
@@ -174,9 +177,9 @@ class _Writer:
         self._update(calls.exclude(state__in=ENDED_TOOL_CALLS), state=State.NOT_RUN, result=NOT_RUN)
 
     def _update(self, rows: QuerySet[Any], **values: str) -> None:
-        for batch in batches((pk, 0) for pk in rows.values_list("pk", flat=True)):
+        for batch in in_batches(rows):
             with self._unfinished.writing():
-                rows.model.objects.filter(pk__in=batch).update(**values)
+                batch.update(**values)
 
 
 def _size(row: Row) -> int:

@@ -74,7 +74,8 @@ CONVERSATION = Table(
         "owner": "An import belongs to the user who imports it.",
         "always_allowed": "An import authorises nothing.",
         "copy_key": "The importer makes it from the id.",
-        "importing_at": "Only a conversation that is whole is exported.",
+        "hidden_at": "Only a conversation that is whole is exported.",
+        "spare_messages": "They are exported as the ordinary messages that they look like.",
     },
 )
 MESSAGES = Table(

@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from chat.models import Conversation, Run
+from chat.models.hidden import hide
 from chat.runs import control, settle, writes
 from chat.transfer import export
 from tests.support.site import wait_for
@@ -24,7 +25,7 @@ WRITERS = {
     "write": write,
     "recover": lambda run: settle.recover(Run.objects.all()),
     "stop": lambda run: control._request_stop(run.conversation),
-    "delete": lambda run: control._delete(run.conversation),
+    "delete": lambda run: hide(Conversation.objects.all()),
     "export": lambda run: export._snapshot(run.conversation),
     "delete in the admin": lambda run: admin.site.get_model_admin(Conversation).delete_model(
         None, run.conversation

@@ -85,16 +85,16 @@ def killed(answered, tmp_path):
     with subprocess.Popen([*MANAGE, "import_chats", path], env=environment()) as process:
         wait_for(Message.objects.filter(parent__isnull=False).exists, timeout=120)
         process.kill()
-    assert Conversation.unfinished.count() == 1
+    assert Conversation.hidden.count() == 1
     return path
 
 
 def grow_old():
-    Conversation.unfinished.update(importing_at=timezone.now() - timedelta(minutes=3))
+    Conversation.hidden.update(hidden_at=timezone.now() - timedelta(minutes=3))
 
 
 def test_a_killed_import_shows_nowhere_and_can_be_repeated(killed, owner, client):
-    id, run, call = Conversation.unfinished.get().pk, Run.objects.first(), ModelCall.objects.first()
+    id, run, call = Conversation.hidden.get().pk, Run.objects.first(), ModelCall.objects.first()
     client.force_login(owner)
     for url in ("/", "/list", "/search?q=needle", "/admin/chat/conversation/"):
         assert str(id) not in client.get(url, follow=True).text
@@ -104,18 +104,18 @@ def test_a_killed_import_shows_nowhere_and_can_be_repeated(killed, owner, client
     for url in (f"/c/{id}/", f"/c/{id}/export", f"/admin/chat/run/{run.pk}/change/"):
         assert client.get(url).status_code == 404
     assert client.get(f"/admin/chat/modelcall/{call.pk}/change/").status_code == 404
-    assert exported(Conversation.unfinished.get())["conversations"] == []
+    assert exported(Conversation.hidden.get())["conversations"] == []
 
     grow_old()
     [copy] = imported(killed)
     assert Message.objects.count() == copy.messages.count() == 10_000
-    assert not Conversation.unfinished.exists()
+    assert not Conversation.hidden.exists()
 
 
 def test_a_server_removes_what_a_killed_import_left(killed, start_site):
     grow_old()
     start_site()
-    wait_for(lambda: not Conversation.unfinished.exists(), timeout=120)
+    wait_for(lambda: not Conversation.hidden.exists(), timeout=120)
     assert not any(model.objects.exists() for model in (Message, Run, ModelCall, RequestPart))
 
 
@@ -128,7 +128,7 @@ def test_an_import_that_was_taken_for_dead_gives_up(answered, tmp_path):
     path = long_file(answered, tmp_path, 10)
     with connection.execute_wrapper(fall_asleep), pytest.raises(CommandError, match="stood still"):
         imported(path)
-    assert (Conversation.unfinished.count(), Message.objects.count()) == (0, 0)
+    assert (Conversation.hidden.count(), Message.objects.count()) == (0, 0)
 
 
 @pytest.mark.only_on("sqlite")

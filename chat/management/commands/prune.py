@@ -2,6 +2,7 @@
 
 from argparse import ArgumentTypeError
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -11,6 +12,7 @@ from django.utils import timezone
 from chat.models import Recording, Run
 
 MAX_DAYS = 36_500
+QUICK_VACUUM_BYTES = 16 * 2**20
 
 
 def days(text: str) -> timedelta:
@@ -35,19 +37,39 @@ class Command(BaseCommand):
         if connection.vendor == "sqlite" and not shrink():
             self.stderr.write(
                 "The database is in use or the disk is full, so its file keeps its size. "
-                "New rows will use the free space; to shrink the file, prune again later."
+                "New rows will use the free space; to shrink the file, stop the server and "
+                "prune again."
             )
 
 
 def shrink() -> bool:
-    # VACUUM holds the write lock throughout, which could cost a run its lease.
+    """VACUUM holds the write lock while it copies all that stays, so that must hold nobody up."""
     if Run.objects.filter(state=Run.State.RUNNING).count() > Run.objects.lapsed().count():
         return False
+    patience = _pragma("busy_timeout")
     try:
+        if not (free := _pragma("freelist_count")):
+            return True
+        stays = (_pragma("page_count") - free) * _pragma("page_size")
+        if stays > QUICK_VACUUM_BYTES and _is_open_elsewhere():
+            return False
         with connection.cursor() as cursor:
-            if cursor.execute("PRAGMA freelist_count").fetchone()[0]:
-                cursor.execute("VACUUM")
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            cursor.execute("VACUUM")
+        _pragma("busy_timeout = 100")  # a checkpoint keeps writers out while it waits for readers
+        _pragma("wal_checkpoint(TRUNCATE)")
     except OperationalError:
         return False
+    finally:
+        _pragma(f"busy_timeout = {patience}")
     return True
+
+
+def _is_open_elsewhere() -> bool:
+    """SQLite removes its log when the last connection closes."""
+    connection.close()
+    return Path(f"{connection.settings_dict['NAME']}-wal").exists()
+
+
+def _pragma(text: str) -> int:
+    with connection.cursor() as cursor:
+        return int(cursor.execute(f"PRAGMA {text}").fetchone()[0])

@@ -63,7 +63,7 @@ def _page(user: Any, text: str, skip: int, before: int | None) -> dict[str, Any]
     if len(hits) > PAGE_SIZE:
         return {"hits": hits[:PAGE_SIZE], "next": ("skip", skip + PAGE_SIZE)}
     found = Message.objects.filter(conversation__owner=user, content__icontains=text)
-    found = found.filter(conversation__importing_at=None)
+    found = found.filter(conversation__hidden_at=None)
     found = found.exclude(role=Message.Role.SUMMARY).select_related("conversation")
     if before is not None:
         found = found.filter(pk__lt=before)

@@ -1,0 +1,132 @@
+"""A conversation is hidden while it is imported or deleted, so that both can take many short
+transactions and still look like one step. Whatever stays hidden and unattended is erased.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import DatabaseError, InterfaceError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from chat.models.attachment import Attachment
+from chat.models.bulk import batches, in_batches, short_transaction
+from chat.models.conversation import Conversation
+from chat.models.message import Message, ToolCall
+from chat.models.model_call import ModelCall
+from chat.models.recording import JournalEntry, Recording, RequestPart
+from chat.models.run import Run
+
+logger = logging.getLogger(__name__)
+
+ABANDONED_AFTER = timedelta(minutes=2)
+
+# Each with the way to its conversation. A row goes only when nothing points at it any longer.
+ERASED_IN_ORDER: dict[Any, str] = {
+    JournalEntry: "call__conversation",
+    Recording: "call__conversation",
+    RequestPart: "conversation",
+    Attachment: "conversation",
+    ToolCall: "message__conversation",
+    ModelCall: "conversation",
+    Run: "conversation",
+    Message: "conversation",
+}
+
+
+class Erased(Exception):
+    """An unfinished conversation was taken for abandoned, or its owner was deleted."""
+
+
+class Unfinished:
+    """A new conversation, which is hidden until `finish`."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._row = Conversation.hidden.filter(pk=conversation.pk)
+        with short_transaction():
+            self._written_at = conversation.hidden_at = timezone.now()
+            conversation.save(force_insert=True)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One short transaction, which also shows that the work is alive."""
+        with short_transaction():
+            now = timezone.now()
+            if not self._row.filter(hidden_at=self._written_at).update(hidden_at=now):
+                raise Erased
+            yield
+        self._written_at = now
+
+    def finish(self, **values: Any) -> None:
+        with self.writing():
+            self._row.update(hidden_at=None, **values)
+
+
+def delete_conversations(conversations: QuerySet[Conversation]) -> None:
+    """Hide them now, and erase them as soon as the caller's transaction, if any, is committed."""
+    transaction.on_commit(partial(erase, hide(conversations)))
+
+
+def delete_conversations_of(users: QuerySet[Any]) -> None:
+    """Deleting the users then cascades to no conversation, not even one that is being imported."""
+    delete_conversations(Conversation._base_manager.filter(owner__in=users))
+
+
+@transaction.atomic
+def hide(conversations: QuerySet[Conversation]) -> list[UUID]:
+    """The step in which they are deleted, for all that anyone can see. Returns what to `erase`."""
+    ids, now = list(conversations.order_by("pk").values_list("pk", flat=True)), timezone.now()
+    for batch in batches((id, 0) for id in ids):
+        Conversation.objects.filter(pk__in=batch).lock()
+        # Import keys are unique for each owner, so this frees them too.
+        these = Conversation._base_manager.filter(pk__in=batch)
+        these.update(hidden_at=now, owner=None, leaf=None)
+        Conversation._base_manager.filter(rerun_of__in=batch).update(rerun_of=None)
+        # Whichever process holds such a run can write no more, and ends it at its next tick.
+        live = Run.objects.live().filter(conversation__in=batch)
+        live.update(state=Run.State.STOPPED, holder="", lease_expires_at=None, ended_at=now)
+    return ids
+
+
+def erase(ids: Sequence[UUID] = ()) -> None:
+    """Remove the rows of these hidden conversations, and then of any that were abandoned.
+
+    If the database is locked or away, the rest is left to a later call.
+    """
+    try:
+        _erase(ids)
+        abandoned = Conversation.hidden.filter(hidden_at__lt=timezone.now() - ABANDONED_AFTER)
+        _erase(list(abandoned.values_list("pk", flat=True)))
+    except (DatabaseError, InterfaceError) as error:
+        logger.warning("A deleted or half-imported conversation is not erased yet: %s", error)
+
+
+def _erase(ids: Sequence[UUID]) -> None:
+    for batch in batches((id, 0) for id in ids):
+        these = Conversation.hidden.filter(pk__in=batch)
+        with _attending(these):  # an import that was only asleep sees the change, and gives up
+            still_hidden = list(these.values_list("pk", flat=True))
+        for model, way in ERASED_IN_ORDER.items():
+            if model is Run:  # runs and messages point at each other
+                for replies in in_batches(
+                    Message.objects.filter(run__conversation__in=still_hidden)
+                ):
+                    with _attending(these):
+                        replies.update(run=None)
+            for rows in in_batches(model.objects.filter(**{f"{way}__in": still_hidden})):
+                with _attending(these):
+                    rows.delete()
+        with short_transaction():
+            these.only("pk").delete()
+
+
+@contextmanager
+def _attending(conversations: QuerySet[Conversation]) -> Iterator[None]:
+    with short_transaction():
+        conversations.update(hidden_at=timezone.now())
+        yield
