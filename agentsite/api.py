@@ -8,7 +8,7 @@ from uuid import UUID
 from asgiref.sync import sync_to_async
 from django.utils.asyncio import async_unsafe
 
-from agentsite.outcomes import (
+from agentsite.python_api.outcomes import (
     Answer,
     Busy,
     Error,
@@ -25,7 +25,7 @@ from agentsite.outcomes import (
 from chat.agent.events import ReasoningDelta, TextDelta, ToolResult
 
 if TYPE_CHECKING:
-    from agentsite.asking import Reader
+    from agentsite.python_api.asking import RunEvents
 
 __all__ = [
     "Answer",
@@ -76,23 +76,23 @@ async def aask(user: Any, message: str, **options: Unpack[_Options]) -> Answer:
 
 def stream(user: Any, message: str, **options: Unpack[_Options]) -> Iterator[Event]:
     """`ask`, event by event. The run starts at the first step, and goes on if you leave early."""
-    reader = _begin(user, message, **options)
-    while event := reader.next().result():
+    events = _begin(user, message, **options)
+    while event := events.next().result():
         yield event
 
 
 async def astream(user: Any, message: str, **options: Unpack[_Options]) -> AsyncIterator[Event]:
     """`stream`, for async code."""
-    reader = await sync_to_async(_begin)(user, message, **options)
-    while event := await asyncio.wrap_future(reader.next()):
+    events = await sync_to_async(_begin)(user, message, **options)
+    while event := await asyncio.wrap_future(events.next()):
         yield event
 
 
 @async_unsafe("In async code, use aask or astream.")
-def _begin(user: Any, message: str, **options: Any) -> "Reader":
-    from agentsite.asking import Question, Reader  # only now need Django be set up
+def _begin(user: Any, message: str, **options: Any) -> "RunEvents":
+    from agentsite.python_api.asking import Question, RunEvents  # only now need Django be set up
 
-    return Reader(Question(user, message, **options))
+    return RunEvents(Question(user, message, **options))
 
 
 def _answer(events: list[Event]) -> Answer:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from chat.admin.access import may_read, may_rerun
-from chat.evaluation.comparison import Comparison
+from chat.evaluation.compare import Comparison
 from chat.evaluation.rerun import Rerun
 from chat.evaluation.turns import turns_of
 from chat.models import Conversation

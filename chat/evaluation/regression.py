@@ -1,47 +1,39 @@
-"""Tests a recorded conversation against today's tools and system prompt. It needs no database."""
+"""Tests a recorded conversation against today's tools and system prompt."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from chat.agent.events import ToolResult
 from chat.agent.loop import run_tools
 from chat.agent.messages import ToolSchema, ToolUse
 from chat.evaluation.difference import first_difference
-from chat.evaluation.rebuild import History, SentRequest, request_difference
+from chat.evaluation.snapshot import Snapshot
+from chat.evaluation.verify import request_difference, verify
+from chat.models import ToolCall
 from chat.tools.tool import Tool
 from chat.tools.toolbox import Tools
 
 # The built-in tools that depend on the network, the clock or the database.
 KEPT = frozenset({"current_time", "fetch_url", "get_weather", "read_result", "web_search"})
+RAN = (ToolCall.State.DONE, ToolCall.State.ERROR)
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
-    """The requests for one reply, and those of its tool calls that ran, with their results."""
+async def changes(
+    snapshot: Snapshot, tools: Tools, system: str, keep: Collection[str]
+) -> list[str]:
+    """The first request that differs, since the later ones repeat it, and each changed result.
 
-    requests: Sequence[SentRequest]
-    calls: Sequence[ToolUse]
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    """`problems` are those of the recording itself, whatever the tools and the prompt are now."""
-
-    title: str
-    history: History
-    turns: Sequence[Turn]
-    problems: Sequence[str]
-
-
-async def changes(case: Case, tools: Tools, system: str, keep: Collection[str]) -> list[str]:
-    """The first request that differs, since the later ones repeat it, and each changed result."""
-    if case.problems:
-        return list(case.problems)
-    found = _changed_request(case, tools, system)
-    for turn in case.turns:
-        calls = [call for call in turn.calls if call.name not in keep and _runs(call, tools)]
-        results = {result.id: result async for result in run_tools(calls, tools)}
-        found += filter(None, (_changed_result(call, results[call.id]) for call in calls))
+    If the recording itself does not verify, these are its problems instead.
+    """
+    if problems := verify(snapshot).problems():
+        return problems
+    found = _changed_request(snapshot, tools, system)
+    for message in snapshot.messages:
+        ran = (call.value() for call in message.tool_call_list if call.state in RAN)
+        calls = [call for call in ran if call.name not in keep and _runs(call, tools)]
+        # An imported reply's calls were those of another product's tools.
+        if calls and message.own_calls:
+            results = {result.id: result async for result in run_tools(calls, tools)}
+            found += filter(None, (_changed_result(call, results[call.id]) for call in calls))
     return found
 
 
@@ -57,18 +49,19 @@ def _runs(call: ToolUse, tools: Tools) -> bool:
     return not (tool.name in KEPT or tool.approval or tool.parameters.context_names)
 
 
-def _changed_request(case: Case, tools: Tools, system: str) -> list[str]:
-    requests = (sent for turn in case.turns for sent in turn.requests)
-    for number, sent in enumerate(requests, 1):
-        today = replace(sent, system=system, tools=list(_schemas_today(sent, tools)))
-        if difference := request_difference(today, case.history):
+def _changed_request(snapshot: Snapshot, tools: Tools, system: str) -> list[str]:
+    calls = (call for message in snapshot.messages for call in message.own_calls)
+    for number, call in enumerate(calls, 1):
+        _, offered = snapshot.recordings.inputs(call)
+        inputs = system, list(_schemas_today(offered, tools))
+        if difference := request_difference(snapshot, call, inputs):
             return [f"Request {number} differs {difference}"]
     return []
 
 
-def _schemas_today(sent: SentRequest, tools: Tools) -> Iterator[ToolSchema]:
+def _schemas_today(offered: Sequence[ToolSchema], tools: Tools) -> Iterator[ToolSchema]:
     """Only of the tools that were offered: the user, the conversation and the model chose those."""
-    for schema in sent.tools:
+    for schema in offered:
         if tool := tools.get(schema.name):
             yield tool.schema
         elif is_remote(schema.name):

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from django.db.models import prefetch_related_objects
+
 from chat.agent.events import Usage
-from chat.agent.tree import Tree
 from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.models.model_call import Cost, total_usage
 
@@ -41,7 +42,7 @@ class Turn:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        return [call for reply in self.replies for call in reply.tool_calls.all()]
+        return [call for reply in self.replies for call in reply.tool_call_list]
 
     @property
     def model_calls(self) -> list[ModelCall]:
@@ -74,9 +75,10 @@ class Spent:
 def turns_of(conversation: Conversation) -> list[Turn]:
     # The leaf is read first, so that a run that goes on cannot move it out of the tree.
     leaf_id = Conversation.objects.filter(pk=conversation.pk).values_list("leaf", flat=True).first()
-    messages = conversation.messages.select_related("run")
+    messages = conversation.tree().path(leaf_id)
+    prefetch_related_objects(messages, "run")
     turns: list[Turn] = []
-    for message in Tree(messages.prefetch_related("tool_calls", "model_calls")).path(leaf_id):
+    for message in messages:
         if message.role == Message.Role.USER:
             turns.append(Turn(message))
         elif turns:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, TextIO
 
-from chat.evaluation.comparison import Comparison, Pair
+from chat.evaluation.compare import Comparison, Pair
 from chat.evaluation.turns import Spent, Turn
 from chat.models import ToolCall
 from chat.templatetags.chat import dollars, duration, readable_json

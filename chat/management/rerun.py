@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from chat.agent.events import Event, Failure
 from chat.calls import providers
 from chat.conf.checks import check_options
-from chat.evaluation.comparison import Comparison
+from chat.evaluation.compare import Comparison
 from chat.evaluation.rerun import Rerun
 from chat.evaluation.turns import turns_of
 from chat.management.comparing import JsonComparison, TextComparison

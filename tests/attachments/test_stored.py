@@ -9,8 +9,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from chat.evaluation.replay.verify import verify
 from chat.evaluation.rerun import Rerun
+from chat.evaluation.verify import verify
 from chat.files.file import File, Label
 from chat.models import Attachment, Message
 from chat.runs import control, start

@@ -4,7 +4,7 @@ import pytest
 
 from chat.agent.events import Compacted, Done
 from chat.agent.messages import UserMessage
-from chat.evaluation.replay.verify import verify
+from chat.evaluation.verify import verify
 from tests.context import library
 from tests.context.small_model import SmallModel
 from tests.runs.harness import replayed

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from chat.agent.events import Compacted, Failure, Stopped
-from chat.evaluation.replay.verify import verify
+from chat.evaluation.verify import verify
 from chat.models import ModelCall, Run
 from chat.runs import control, start
 from chat.runs.refusals import Refused

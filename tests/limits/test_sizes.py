@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from chat.agent.events import Done, Failure, ToolResult
 from chat.agent.nesting import is_deeper
 from chat.conf.limits import MB
-from chat.evaluation.replay.verify import verify
+from chat.evaluation.verify import verify
 from chat.files import read as reading
 from chat.files.file import Unusable
 from chat.models import Import, Message

@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 
 from chat.agent.title import read_title
-from chat.evaluation.replay.cases import case_of
-from chat.evaluation.replay.verify import verify
+from chat.evaluation.snapshot import Snapshot
+from chat.evaluation.verify import verify
 from chat.models import Conversation, ModelCall, Run
 from chat.runs import control, titles
 from chat.runs.window import calibration_of
@@ -125,7 +125,7 @@ async def test_the_call_is_on_record_and_disturbs_nothing(
         assert len(provider.bodies[1]) < 1500
         assert calibration_of(path).reported == path[-1].usage.input == 300
         assert verify(conversation).problems() == []
-        assert [len(turn.requests) for turn in case_of(conversation).turns] == [1]
+        assert [len(step.attempts) for step in Snapshot.of(conversation).steps()] == [1]
         client.force_login(owner)
         for page in (f"inspect/call/{call.pk}", f"inspect/run/{call.run_id}"):
             assert client.get(conversation.get_absolute_url() + page).status_code == 200

@@ -88,6 +88,26 @@ def test_a_tool_cannot_reach_the_real_database(recorded, home, run_pytest):
     assert not list(home.glob("*.sqlite3*"))
 
 
+@pytest.mark.parametrize(
+    ("kind", "use"),
+    [
+        ("def", "connection.cursor().execute('CREATE TABLE made (id integer)')"),
+        ("def", "User.objects.using('default').count()"),
+        ("def", "ThreadPoolExecutor().submit(User.objects.count).result()"),
+        ("async def", "await User.objects.acount()"),
+    ],
+    ids=["raw SQL", "using", "a thread", "async"],
+)
+def test_no_other_kind_of_query_reaches_it(recorded, home, run_pytest, kind, use):
+    code = FILES["shop.py"].replace("    return", f"    {use}\n    return")
+    (home / "shop.py").write_text(
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "from django.contrib.auth.models import User\n"
+        "from django.db import connection\n" + code.replace("def ", f"{kind} ")
+    )
+    assert "does not let a tool use your real database" in run_pytest()
+
+
 async def test_a_changed_prompt_fails_unless_the_test_gives_its_own(
     recorded, conversation, monkeypatch
 ):

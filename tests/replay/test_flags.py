@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from chat.agent.events import Done, Retrying, TextDelta, ToolResult
 from chat.evaluation import replay
-from chat.evaluation.replay import pace
 from chat.models import Conversation, Message, ModelCall, Recording, ToolCall
 from chat.providers import retries
 from chat.providers.tape import pack, unpack
@@ -54,8 +53,8 @@ async def test_the_pace_counts_responses_retries_and_tools(
     async def sleep(seconds):
         now[0] += seconds
 
-    monkeypatch.setattr(pace, "sleep", sleep)
-    monkeypatch.setattr(pace, "monotonic", lambda: now[0])
+    monkeypatch.setattr(replay, "sleep", sleep)
+    monkeypatch.setattr(replay, "monotonic", lambda: now[0])
     await in_database(set_times)
     script = await in_database(replay.load, conversation)
     kinds = Retrying | Done | ToolResult | TextDelta

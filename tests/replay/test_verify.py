@@ -9,10 +9,10 @@ from django.db.models.functions import Concat
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from agentsite.testing import assert_replays
 from chat.agent.events import TextDelta
-from chat.evaluation.rebuild import derive_body
-from chat.evaluation.replay.stored import Requests, history_of, messages_of
-from chat.evaluation.replay.verify import verify
+from chat.calls.recording import Recordings
+from chat.evaluation.verify import verify
 from chat.models import Conversation, Message, ModelCall, Recording, RequestPart, Run, ToolCall
 from chat.providers import body, retries
 from chat.runs import control, start
@@ -22,6 +22,7 @@ from tests.replay.steps import export, run_replay
 from tests.support.provider import Call, Drop, Gate, Reply, Response, Think
 from tests.support.runs import ask, branch, finished, in_database, until
 from tests.support.server import LoopbackServer
+from tests.transfer.files import imported, saved
 
 pytestmark = pytest.mark.usefixtures("runs")
 
@@ -37,11 +38,11 @@ async def answered(either_protocol, conversation):
     return conversation
 
 
-def bodies(conversation):
-    """Each request twice: as its parts rebuild it, and as today's code derives it."""
-    requests, history = Requests(conversation), history_of(messages_of(conversation))
-    sent = [requests.of(call) for call in ModelCall.objects.all()]
-    return [b"".join(each.parts) for each in sent], [derive_body(each, history) for each in sent]
+def recorded_bodies(conversation):
+    """Today's code derives the same bytes, if the conversation verifies."""
+    recordings = Recordings.of_conversation(conversation.pk)
+    assert not verify(conversation).problems()
+    return [b"".join(recordings.request(call)) for call in ModelCall.objects.all()]
 
 
 def append(row, field):
@@ -50,7 +51,7 @@ def append(row, field):
 
 
 async def test_the_rebuilt_request_is_what_the_server_received(answered, either_protocol):
-    assert await in_database(bodies, answered) == (either_protocol.bodies, either_protocol.bodies)
+    assert await in_database(recorded_bodies, answered) == either_protocol.bodies
     printed = await run_replay(answered, "--verify")
     assert not printed.refusal
     assert printed.out.endswith("the same messages in 4 model calls.\n")
@@ -124,8 +125,31 @@ async def test_what_no_call_wrote_is_no_pass(provider, conversation):
     assert "has no model call" in (await run_replay(conversation, "--verify")).out
     provider.script(Reply("Hi"))
     await ask(conversation, "Hi")
-    await in_database(lambda: conversation.messages.create(role="assistant", content="Forged"))
-    assert (await run_replay(conversation, "--verify")).refusal == "It is not verifiable."
+    forged = {"role": "assistant", "content": "Forged"}
+    await in_database(lambda: conversation.messages.create(**forged, run=Run.objects.get()))
+    printed = await run_replay(conversation, "--verify")
+    assert printed.refusal == "It is not verifiable."
+    assert "no recorded model call wrote assistant message" in printed.out
+
+
+async def test_an_import_passes_once_it_is_continued(provider, owner, tmp_path):
+    call = {"id": "c", "type": "function", "function": {"name": "theirs", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Tea?"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "Green"},
+        {"role": "assistant", "content": "Green tea."},
+    ]
+    [conversation] = await in_database(imported, saved({"messages": messages}, tmp_path))
+    assert "has no model call" in (await run_replay(conversation, "--verify")).out
+    provider.script(Reply("Here."))
+    await ask(conversation, "A cup, please.")
+    printed = await run_replay(conversation, "--verify")
+    assert not printed.refusal
+    assert printed.out.count("[verify] Not checked, since no run wrote it: assistant message") == 2
+    assert_replays(await export(tmp_path / "continued.json", conversation))
+    await in_database(lambda: append(Message.objects.get(content="Green tea."), "content"))
+    assert (await run_replay(conversation, "--verify")).refusal == "A difference was found."
 
 
 async def test_a_result_that_was_never_sent_is_named(provider, conversation, monkeypatch):
@@ -216,7 +240,7 @@ async def test_a_real_stream_verifies(path, conversation, monkeypatch, tmp_path)
         await ask(conversation, "杭州？", thinking=True)
         await ask(conversation, "And then?", thinking=True)
     assert len(server.bodies) >= 2
-    assert await in_database(bodies, conversation) == (server.bodies, server.bodies)
+    assert await in_database(recorded_bodies, conversation) == server.bodies
     for target in (conversation, await export(tmp_path / "chat.json", conversation)):
         printed = await run_replay(target, "--verify")
         assert printed.out.endswith(f"in {len(server.bodies)} model calls.\n")

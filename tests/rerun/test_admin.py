@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import Permission
 
-from chat.evaluation.recorded_tools import NOT_RECORDED
+from chat.evaluation.rerun import NOT_RECORDED
 from chat.models import Conversation, ToolCall
 from tests.admin.pages import page_of
 from tests.support.provider import Call, Cut, Gate, Reply

@@ -1,6 +1,5 @@
 from chat.agent.messages import ToolUse
-from chat.evaluation.recorded_tools import NOT_RECORDED, RecordedTools, by_signature
-from chat.evaluation.rerun import Rerun
+from chat.evaluation.rerun import NOT_RECORDED, RecordedTools, Rerun, by_signature
 from chat.models import ToolCall
 from chat.runs import start
 from chat.tools.toolbox import Tools

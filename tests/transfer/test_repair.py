@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from chat.evaluation.replay.verify import verify
+from chat.evaluation.verify import verify
 from chat.models import Conversation
 from chat.runs import start
 from tests.support.provider import Reply

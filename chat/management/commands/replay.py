@@ -4,8 +4,8 @@ import asyncio
 import math
 import os
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +13,17 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.agent.events import Event
 from chat.agent.messages import UserMessage
+from chat.calls.recording import Unreadable
 from chat.evaluation import replay
-from chat.evaluation.replay.verify import Verdict, verify
+from chat.evaluation.exported import read_snapshots
+from chat.evaluation.snapshot import Snapshot
+from chat.evaluation.verify import Verification, verify
 from chat.management.printing import printing
 from chat.models import Conversation
 from chat.models.conversation import BadPrefix
 from chat.terminal.printer import Printer
 from chat.terminal.screen import Screen
 from chat.transfer.errors import BadFile
-from chat.transfer.scratch import opened
 
 PLAYING_FLAGS = ("speed", "raw", "verify")
 RERUN_FLAGS = ("model", "system", "live_tools")
@@ -32,7 +34,7 @@ class Loaded:
     id: str
     script: replay.Script
     is_live: bool
-    verdict: Verdict | None
+    verdict: Verification | None
 
 
 class Command(BaseCommand):
@@ -58,9 +60,8 @@ class Command(BaseCommand):
             if options["rerun"]:
                 rerun(id, options)
                 return
-            with conversations(id) as found:
-                loaded = [load(conversation, options["verify"]) for conversation in found]
-        except (BadFile, BadPrefix, replay.Unplayable) as error:
+            loaded = [load(snapshot, options["verify"]) for snapshot in snapshots(id)]
+        except (BadFile, BadPrefix, Unreadable) as error:
             raise CommandError(error) from None
         with printing(options) as printer:
             for each in loaded:
@@ -93,24 +94,17 @@ def names_a_file(id: str) -> bool:
     return "." in id or "/" in id or os.sep in id or os.path.isfile(id)  # noqa: PTH113
 
 
-@contextmanager
-def conversations(id: str) -> Iterator[list[Conversation]]:
+def snapshots(id: str) -> list[Snapshot]:
     if not names_a_file(id):
-        yield [Conversation.objects.by_prefix(id)]
-        return
-    with opened(id) as found:
-        if not found:
-            raise CommandError(f"{id!r} holds no conversation.")
-        yield found
+        return [Snapshot.of(Conversation.objects.by_prefix(id))]
+    if not (found := read_snapshots(id)):
+        raise CommandError(f"{id!r} holds no conversation.")
+    return found
 
 
-def load(conversation: Conversation, verifying: bool) -> Loaded:
-    return Loaded(
-        str(getattr(conversation, "original_id", None) or conversation.pk),
-        replay.load(conversation),
-        bool(conversation.live_run() and not conversation.runs.lapsed()),
-        verify(conversation) if verifying else None,
-    )
+def load(snapshot: Snapshot, verifying: bool) -> Loaded:
+    id, script = str(snapshot.conversation.pk), replay.load(snapshot)
+    return Loaded(id, script, snapshot.is_live, verify(snapshot) if verifying else None)
 
 
 def rerun(id: str, options: Mapping[str, Any]) -> None:
@@ -149,11 +143,11 @@ async def show(items: AsyncIterator[UserMessage | Event], printer: Printer) -> N
     printer.end()
 
 
-def report(verdict: Verdict, say: Callable[[str], None]) -> None:
+def report(verdict: Verification, say: Callable[[str], None]) -> None:
     for problem in verdict.problems():
         say(f"[verify] {problem}")
     if not verdict.problems():
-        for text in verdict.unsent:
-            say(f"[verify] Not checked, since no request has carried it yet: {text}.")
+        for reason, text in verdict.unchecked:
+            say(f"[verify] Not checked, since {reason}: {text}.")
         calls = f"{verdict.verified} model call{'s' * (verdict.verified != 1)}"
         say(f"[verify] Passed: the same requests and the same messages in {calls}.")

@@ -9,8 +9,8 @@ from typing import Any
 from django.contrib.auth import get_user_model
 from django.db import connections
 
-from agentsite import outcomes
-from agentsite.outcomes import Answer, Error, Event, Started, ToolCall
+from agentsite.python_api import outcomes
+from agentsite.python_api.outcomes import Answer, Error, Event, Started, ToolCall
 from chat import conf
 from chat.agent import events
 from chat.agent.accumulator import Accumulator
@@ -33,8 +33,8 @@ class Question:
     thinking: bool | None = None
 
 
-class Reader:
-    """Make it on the thread whose database connection is the caller's."""
+class RunEvents:
+    """The events of one question's run. Make it on the thread with the caller's connection."""
 
     def __init__(self, question: Question) -> None:
         _check(question)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from chat.evaluation.recorded_tools import NOT_RECORDED, Signature, by_signature, signature
+from chat.evaluation.rerun import NOT_RECORDED, Signature, by_signature, signature
 from chat.evaluation.turns import Spent, Turn
 from chat.models import ToolCall
 from chat.models.run import LEASE

@@ -41,18 +41,18 @@ class Fail:
     status: int = 500
 
 
-Step = str | Call | Reply | Fail
+AnyReply = str | Call | Reply | Fail
 
 
 @contextmanager
-def scripted_model(*replies: Step) -> Iterator[list[dict[str, Any]]]:
+def scripted_model(*replies: AnyReply) -> Iterator[list[dict[str, Any]]]:
     """In this block, each model call gets the next reply. It yields the list of request bodies.
 
     The block fails if the model is called more or less often than it has replies.
     """
     from chat.runtime import runtime  # only now need Django be set up
 
-    script = Script(replies)
+    script = ReplyScript(replies)
     client = httpx.AsyncClient(transport=httpx.MockTransport(script.answer))
     provider = replace(PROVIDER, client=client)
     # A title or another try would use up a reply.
@@ -65,10 +65,10 @@ def scripted_model(*replies: Step) -> Iterator[list[dict[str, Any]]]:
         raise AssertionError(f"Replies in the script: {len(replies)}. Calls of the model: {calls}.")
 
 
-class Script:
-    def __init__(self, replies: Sequence[Step]) -> None:
+class ReplyScript:
+    def __init__(self, replies: Sequence[AnyReply]) -> None:
         for reply in replies:
-            if not isinstance(reply, Step):
+            if not isinstance(reply, AnyReply):
                 raise TypeError(f"A reply is a string, Call, Reply or Fail, not {reply!r}.")
         self.requests: list[dict[str, Any]] = []
         self._left = deque(replies)

@@ -1,0 +1,1 @@
+"""What lies behind `agentsite.api` and `agentsite.testing`. Import from those instead."""
