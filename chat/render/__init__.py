@@ -1,7 +1,6 @@
 """Turns a model's Markdown into safe HTML, whole or as it streams."""
 
 from chat.render.markdown import render_markdown
-from chat.render.patch import Patch
-from chat.render.stream import MarkdownStream
+from chat.render.stream import MarkdownStream, Patch
 
 __all__ = ["MarkdownStream", "Patch", "render_markdown"]

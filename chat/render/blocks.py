@@ -28,43 +28,57 @@ class Group:
     tag: Literal["ul", "ol", "table"]
     start: int = 1
     header: str = ""
-    delimiter_row: str = ""
+    columns: tuple[str, ...] = ()  # how each is aligned: "-", ":-", "-:" or ":-:"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Block:
     """A paragraph or the like, a fence, a table row, or a list item without its marker."""
 
     kind: Literal["text", "code", "item", "row"]
     group: Group | None = None
     parts: list[str] = field(default_factory=list)
+    length: int = 0
 
     @property
     def source(self) -> str:
         return "".join(self.parts)
 
 
-class Splitter:
+class BlockSplitter:
     """Takes text in pieces of any size and hands back each block once nothing can change it."""
 
     def __init__(self) -> None:
         self.block = Block("text")
+        self.may_define_links = False  # whether the "]:" of a link's definition has been seen
         self._finished: list[Block] = []
         self._held = ""  # the start of a line whose head is not complete
         self._line_start: int | None = None  # where the current line begins in `block.parts`
         self._previous_line = ""
         self._item_indent = self._content_indent = 0
-        self._closing_fence: re.Pattern[str] | None = None
+        self._fence, self._fence_indent = "", 0  # the mark that opened the code being read
+        self._last_character = ""
         self._in_maths = False
 
     @property
     def in_fence(self) -> bool:
-        return self._closing_fence is not None
+        return bool(self._fence)
+
+    @property
+    def open_length(self) -> int:
+        """How many characters have been taken and are in no finished block yet."""
+        return self.block.length + len(self._held)
 
     def feed(self, text: str) -> list[Block]:
-        text = _UNWRITABLE.sub("\ufffd", text.replace("\r", ""))
-        for piece in re.findall(r".*\n|.+", text):
-            self._take(piece)
+        if not text.isprintable():
+            text = _UNWRITABLE.sub("\ufffd", text.replace("\r", ""))
+        self.may_define_links |= "]:" in self._last_character + text
+        self._last_character = text[-1:] or self._last_character
+        *lines, rest = text.split("\n")
+        for line in lines:
+            self._take(line + "\n")
+        if rest:
+            self._take(rest)
         finished, self._finished = self._finished, []
         return finished
 
@@ -83,6 +97,7 @@ class Splitter:
             piece, self._held = self._held[skipped:], ""
             self._line_start = len(self.block.parts)
         self.block.parts.append(piece)
+        self.block.length += len(piece)
         if piece.endswith("\n"):
             line = "".join(self.block.parts[self._line_start :])
             self._end_line(line)
@@ -92,7 +107,7 @@ class Splitter:
         """Begin a block if this line does. Return how much of the line is list marker or indent."""
         indent = len(head) - len(head.lstrip(" "))
         nested = self.block.kind == "item" and (indent >= self._item_indent + 2 or head[0] == "\t")
-        if not (self.in_fence or self._in_maths or nested or head.isspace()):
+        if not (self._fence or self._in_maths or nested or head.isspace()):
             if (item := _ITEM.match(head)) and self._can_begin_item(item):
                 self._begin_item(item)
                 return item.end()
@@ -130,9 +145,9 @@ class Splitter:
 
     def _end_line(self, line: str) -> None:
         kind = self.block.kind
-        if self._closing_fence:
-            if self._closing_fence.match(line):
-                self._closing_fence = None
+        if self._fence:
+            if self._closes_fence(line):
+                self._fence = ""
                 if kind == "code":
                     self._begin(Block("text"))
         elif line.isspace():
@@ -145,8 +160,7 @@ class Splitter:
         elif self._in_maths:
             self._in_maths = "$$" not in line and "\\]" not in line
         elif kind != "text" and (fence := _FENCE.match(line)):
-            mark = f"{fence[2][0]}{{{len(fence[2])},}}"
-            self._closing_fence = re.compile(rf"[ \t]{{0,{len(fence[1]) + 3}}}{mark}[ \t]*\n")
+            self._fence, self._fence_indent = fence[2], len(fence[1])
         elif kind == "text" and _HEADING.match(line):
             self._begin(Block("text"))
         elif kind == "text" and self._line_start and _is_table(self._previous_line, line):
@@ -154,9 +168,17 @@ class Splitter:
         else:
             self._in_maths = _OPENS_MATHS.match(line) is not None
 
+    def _closes_fence(self, line: str) -> bool:
+        mark = line.lstrip(" \t")
+        if not mark.startswith(self._fence) or len(line) - len(mark) > self._fence_indent + 3:
+            return False
+        return not mark.lstrip(self._fence[0]).strip(" \t\n")
+
     def _begin_table(self, header: str, delimiter_row: str) -> None:
-        self.block.parts = [self.block.source.removesuffix(header + delimiter_row)]
-        table = Group("table", header=header, delimiter_row=delimiter_row)
+        before = self.block.source.removesuffix(header + delimiter_row)
+        self.block = Block("text", parts=[before], length=len(before))
+        columns = re.findall(":?-:?", re.sub("-+", "-", delimiter_row))
+        table = Group("table", header=header, columns=tuple(columns))
         self._begin(Block("row", table))
         self._finished.append(Block("row", table))  # an empty row, so that the header shows
 

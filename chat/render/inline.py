@@ -1,7 +1,7 @@
 """Reads the few things that chat answers mean differently from CommonMark.
 
-Formulas, bare addresses, lone tildes and HTML tags are swapped for numbered tokens before the
-parser sees them, and put back into its output. A token that lands in code gets its source back.
+Formulas, bare addresses, lone tildes and HTML tags are swapped for numbered placeholders before
+the parser sees them, and put back into its output. One that lands in code gets its source back.
 """
 
 import re
@@ -9,8 +9,8 @@ from html import escape, unescape
 
 from chat.render.maths import FORMULA, render_formula
 
-_SPECIAL = re.compile(
-    rf"""
+_MAY_BE_SPECIAL = re.compile(r"[$\\<~]|://|www\.|\]:")
+_SPECIAL = rf"""(?mx)
       (?P<keep>
           ^[ \t>]*+(?:[-+*][ ]|\d+[.)][ ])?(?P<fence>`{{3,}}+(?!.*`)|~{{3,}}+)
               (?s:.*?)(?:\n[ \t>]*+(?P=fence)[`~ ]*$|\Z)
@@ -32,31 +32,30 @@ _SPECIAL = re.compile(
         | (?<!~)~(?!~)                                  # 20~25 is a range, not a strikethrough
         | ^\[(?=[^\[\]\n]+\]:)                          # "[^1]: note" would vanish as a definition
       )
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+"""
 # Unicode reserves these two non-characters for internal use, and the splitter removes them.
-_TOKEN = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
-_CONTEXT = re.compile(rf"<code.*?</code>|<a .*?</a>|<[^>]*>|{_TOKEN.pattern}", re.DOTALL)
+_PLACEHOLDER = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
+_CONTEXT = re.compile(rf"<code.*?</code>|<a .*?</a>|<[^>]*>|{_PLACEHOLDER.pattern}", re.DOTALL)
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 # As browsers read it, and urlsplit does not: any number of slashes may follow the scheme.
 _HOST = re.compile(r"https?:/*+(?:[^/?#]*@)?([^/?#]+)", re.IGNORECASE)
 # Chinese puts no space after an address, so it ends there unless a path or a query goes on.
-_RUN_ON = re.compile(r"(?<=[A-Za-z0-9])[\u3040-\u9fff][^/]*$")
+_RUN_ON = r"(?<=[A-Za-z0-9])[\u3040-\u9fff]"
 
 
-class Tokens:
-    """What was taken out of one block's source."""
+class Placeholders:
+    """Hides parts of one block's source from the parser, and puts them back into its HTML."""
 
     def __init__(self) -> None:
         self._matches: list[re.Match[str]] = []
 
     def hide(self, source: str) -> str:
-        return _SPECIAL.sub(self._hide, source)
+        # Most text needs none, so the long pattern is compiled only once it is wanted.
+        return re.sub(_SPECIAL, self._hide, source) if _MAY_BE_SPECIAL.search(source) else source
 
     def restore(self, html: str) -> str:
         """Put everything back, and turn images into links so that none loads by itself."""
-        return _CONTEXT.sub(self._restore, html)
+        return _CONTEXT.sub(self._restore, html) if "\ufdd0" in html or "<img" in html else html
 
     def _hide(self, match: re.Match[str]) -> str:
         if match.lastgroup in ("keep", "escape"):
@@ -72,23 +71,23 @@ class Tokens:
             html = _IMAGE.sub(lambda image: image[2] or image[1], html)
         else:
             html = _IMAGE.sub(_link_image, html)
-        return _TOKEN.sub(self._source, html)
+        return _PLACEHOLDER.sub(self._source, html)
 
-    def _find(self, token: re.Match[str]) -> re.Match[str] | None:
-        index = int(token[1])  # character references can spell a token that was never issued
+    def _find(self, placeholder: re.Match[str]) -> re.Match[str] | None:
+        index = int(placeholder[1])  # character references can spell one that was never issued
         return self._matches[index] if index < len(self._matches) else None
 
-    def _source(self, token: re.Match[str]) -> str:
-        match = self._find(token)
+    def _source(self, placeholder: re.Match[str]) -> str:
+        match = self._find(placeholder)
         return escape(match[0]) if match else ""
 
-    def _render(self, token: re.Match[str]) -> str:
-        match = self._find(token)
+    def _render(self, placeholder: re.Match[str]) -> str:
+        match = self._find(placeholder)
         if match and match["formula"]:
             return render_formula(match[0])
         if match and match["address"]:
             return _link_address(match[0])
-        return "<br>" if match and match["br"] else self._source(token)
+        return "<br>" if match and match["br"] else self._source(placeholder)
 
 
 def _link_image(image: re.Match[str]) -> str:
@@ -101,6 +100,7 @@ def _link_image(image: re.Match[str]) -> str:
 
 
 def _link_address(text: str) -> str:
-    address = _RUN_ON.sub("", text)
+    run_on = re.compile(_RUN_ON).search(text, text.rfind("/") + 1)
+    address = text[: run_on.start()] if run_on else text
     href = f"https://{address}" if address.startswith("www.") else address
     return f'<a href="{escape(href)}">{escape(address)}</a>{escape(text[len(address) :])}'

@@ -2,33 +2,65 @@
 
 import re
 from html import escape
-from itertools import accumulate, groupby
+from itertools import groupby
 
 import comrak
 
-from chat.render.blocks import Block, Group, Splitter
+from chat.render.blocks import Block, BlockSplitter, Group
 from chat.render.code import highlight_fences
-from chat.render.inline import Tokens
-from chat.render.references import References
-from chat.render.sanitise import sanitise
+from chat.render.inline import Placeholders
+from chat.render.sanitise import is_too_deep, sanitise
 
 _EXTENSIONS = comrak.ExtensionOptions(
     autolink=True, cjk_friendly_emphasis=True, strikethrough=True, table=True, tasklist=True
 )
 _OPTIONS = comrak.RenderOptions(escape=True, hardbreaks=True, compact_html=True)
-_DEEPEST = 100
 _BAR = re.compile(r"(?<!\\)\|")
+_DEFINITION = re.compile(
+    r"""^ {0,3}\[([^\[\]\n]+)\]: *(<(?:https?|mailto):[^\s<>]{1,2000}>|(?:https?|mailto):"""
+    r"""[^\s()]{1,2000}(?:\([^\s()]{0,200}\))?)(?= +["'(]| *$)""",
+    re.MULTILINE,
+)
+_CITATION = re.compile(r"\[([^\[\]\n]+)\](?![(\[:])")
+
+
+class LinkDefinitions:
+    """Carries the definitions in an answer, `[label]: https://…`, to the blocks that cite them."""
+
+    def __init__(self) -> None:
+        self._addresses: dict[str, str] = {}
+
+    def learn(self, block: Block) -> None:
+        if block.kind == "text" and "]:" in (source := block.source):
+            for label, address in _DEFINITION.findall(source):
+                self._addresses.setdefault(label.casefold(), address)
+
+    def markdown_for(self, block: Block) -> str:
+        if not self._addresses:
+            return ""
+        labels = sorted(label for label in _cited(block) if label in self._addresses)
+        return "".join(f"[{label}]: {self._addresses[label]}\n\n" for label in labels)
+
+    def may_change(self, block: Block) -> bool:
+        """Whether a definition further down could turn some of this block into a link."""
+        return any(label not in self._addresses for label in _cited(block))
+
+
+def _cited(block: Block) -> set[str]:
+    if block.kind == "code":
+        return set()
+    return {label.casefold() for label in _CITATION.findall(block.source)}
 
 
 def render_markdown(text: str) -> str:
     """Return sanitised HTML for any text at all."""
-    splitter, references = Splitter(), References()
+    splitter, links = BlockSplitter(), LinkDefinitions()
     blocks = splitter.feed(text) + splitter.finish()
     for block in blocks:
-        references.learn(block)
+        links.learn(block)
     html = []
     for group, members in groupby(blocks, lambda block: block.group):
-        content = "".join(render_block(block, references) for block in members)
+        content = "".join(render_block(block, links) for block in members)
         html.append(render_group(group, content) if group else content)
     return "".join(html)
 
@@ -44,14 +76,14 @@ def render_group(group: Group, content: str = "", id: str = "") -> str:
     return f"<{group.tag}{attributes}>{content}</{group.tag}>"
 
 
-def render_block(block: Block, references: References) -> str:
+def render_block(block: Block, links: LinkDefinitions) -> str:
     """An item gives one `<li>`, a row at most one `<tr>`, and the rest any number of elements."""
-    return highlight_fences(render_draft(block, references))
+    return highlight_fences(render_uncoloured(block, links))
 
 
-def render_draft(block: Block, references: References) -> str:
+def render_uncoloured(block: Block, links: LinkDefinitions) -> str:
     """Render without colouring code, which costs too much to repeat as a block grows."""
-    source, definitions = block.source, references.definitions_for(block)
+    source, definitions = block.source, links.markdown_for(block)
     if block.kind == "code":
         return sanitise(comrak.markdown_to_html(source, _EXTENSIONS, None, _OPTIONS))
     if block.kind == "item":
@@ -67,30 +99,39 @@ def _render_item(source: str, definitions: str) -> str:
 
 
 def _render_row(source: str, table: Group, definitions: str = "") -> str:
-    # The delimiter row sets the number of cells and their alignment; any header will do.
-    columns = "|" + table.delimiter_row.strip().strip("|") + "|\n"
     row = "|" + source.strip().removeprefix("|")
+    cell_count = len(_BAR.findall(row.rstrip("|") or "|"))
     # GitHub cuts `int | None` in two, and drops the cells for which the row then has no room.
-    if len(_BAR.findall(row.rstrip("|"))) >= columns.count("|"):
+    if cell_count > len(table.columns):
         row = re.sub(r"`[^`]+`", lambda code: _BAR.sub(r"\\|", code[0]), row)
-    html = _convert(columns.replace("-", "x") + columns + row, definitions)
-    cells = re.search("<tbody>(.*)</tbody>", html, re.DOTALL)
-    return cells[1] if cells else f"<tr><td>{escape(source.strip())}</td></tr>"
+    # The parser is told only of the columns that this row fills, and any header will do.
+    columns = table.columns[:cell_count]
+    html = _convert(f"{'|x' * len(columns)}|\n|{'|'.join(columns)}|\n{row}", definitions)
+    cells = html.partition("<tbody><tr>")[2].partition("</tr>")[0]
+    if not cells:
+        return f"<tr><td>{escape(source.strip())}</td></tr>"
+    return f"<tr>{cells}{'<td></td>' * (len(table.columns) - len(columns))}</tr>"
 
 
 def _convert(source: str, definitions: str, *, as_item: bool = False) -> str:
-    tokens = Tokens()
-    markdown = tokens.hide(source)
-    if as_item:
-        markdown = "+   " + markdown.replace("\n", "\n    ")
-    # comrak.parse_document is no alternative: deep nesting overflows its stack.
-    html = comrak.markdown_to_html(definitions + markdown, _EXTENSIONS, None, _OPTIONS)
-    if _is_too_deep(html):
-        return f"<p>{escape(source)}</p>"
-    return sanitise(tokens.restore(html))
+    """Text that would cost out of proportion to its length shows as it was typed."""
+    if not _has_too_many_cells(source):
+        placeholders = Placeholders()
+        markdown = placeholders.hide(source)
+        if as_item:
+            markdown = "+   " + markdown.replace("\n", "\n    ")
+        # comrak.parse_document is no alternative: deep nesting overflows its stack.
+        html = comrak.markdown_to_html(definitions + markdown, _EXTENSIONS, None, _OPTIONS)
+        html = placeholders.restore(html)
+        if not is_too_deep(html):
+            return sanitise(html)
+    return f"<p>{escape(source)}</p>"
 
 
-def _is_too_deep(html: str) -> bool:
-    """The sanitiser's time grows with the square of the depth."""
-    steps = (-1 if slash else 1 for slash in re.findall(r"<(/?)[^>]*(?<!/)>", html))
-    return html.count("</") > _DEEPEST and max(accumulate(steps)) > _DEEPEST
+def _has_too_many_cells(source: str) -> bool:
+    """The parser fills up short rows, so a wide table gives more cells than it has characters."""
+    most = 4 * len(source)
+    if source.count("|") * source.count("\n") <= most:
+        return False
+    lines = source.split("\n")
+    return any(line.count("|") * len(lines) > most for line in lines if "-" in line)

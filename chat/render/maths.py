@@ -1,12 +1,8 @@
 """Tells formulas from money, and turns LaTeX into MathML."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from html import escape
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from math_core import LatexToMathML
 
 # For re.VERBOSE. No formula reaches past a backtick, a blank line or the next opening mark, so
 # code is left alone and a flood of marks is scanned once.
@@ -39,12 +35,14 @@ STYLE_CLASSES = {
     "width: 100%": "wide",
 }
 _STYLE = re.compile(r'(<m\w+[^<>]*) style="([^"]*)"')
+_LONGEST = 4000  # characters of LaTeX that a formula's own macros may add to it
+_MOST_EXPANSIONS = 20
 
 
 @lru_cache(maxsize=256)  # a block that is still growing is rendered many times
 def render_formula(source: str) -> str:
     """Convert a formula, given with its marks. One that cannot be converted shows as typed."""
-    from math_core import LatexError
+    from math_core import LatexError, LatexToMathML
 
     is_display = source.startswith(("$$", "\\["))
     latex = source[2:-2] if is_display or source.startswith("\\(") else source[1:-1]
@@ -55,8 +53,11 @@ def render_formula(source: str) -> str:
     latex = re.sub(r"(\\begin|\\end)\{split\}", r"\1{aligned}", latex)
     if "\\tag" in latex and not re.search(r"\\begin\{(equation|align|gather)\*?\}", latex):
         latex = rf"\begin{{equation}}{latex}\end{{equation}}"  # math-core allows \tag only there
+    converter = LatexToMathML(
+        allow_unreliable_rendering=True, fancy_error=False, max_expansions=_most_expansions(latex)
+    )
     try:
-        mathml = _converter().convert_with_local_state(latex, displaystyle=is_display)
+        mathml = converter.convert_with_local_state(latex, displaystyle=is_display)
     except LatexError:
         return f"<code>{escape(source)}</code>"
     return _STYLE.sub(_replace_style, mathml)
@@ -67,8 +68,6 @@ def _replace_style(tag: re.Match[str]) -> str:
     return f'{tag[1]} class="{classes}"' if classes else tag[1]
 
 
-@cache
-def _converter() -> "LatexToMathML":
-    from math_core import LatexToMathML
-
-    return LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
+def _most_expansions(latex: str) -> int:
+    """Using a macro adds at most its definition, but one with parameters can double the text."""
+    return 0 if "#" in latex else min(_MOST_EXPANSIONS, _LONGEST // (len(latex) + 1))

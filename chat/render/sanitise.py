@@ -1,8 +1,9 @@
 """The one list of tags and attributes that an answer may put on the page."""
 
 import re
-
-import nh3
+from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
 
 from chat.render.maths import STYLE_CLASSES
 
@@ -14,6 +15,58 @@ _MATHML_ATTRIBUTES = """accent accentunder class columnspan depth display displa
     largeop linethickness lspace mathvariant maxsize minsize movablelimits notation rspace
     scriptlevel stretchy symmetric voffset width"""
 _CLASSES = {"image", *STYLE_CLASSES.values()}
+_DEEPEST = 100
+
+# A tag other than those, among the allowed ones, that hold no address and no free text.
+_UNCHECKED_TAG = re.compile(
+    r"""<(?!
+          /?(?:p|strong|em|code|li|[ou]l|t[dhr]|table|thead|tbody|h[1-6]|pre|blockquote|del)>
+        | [bh]r(?:[ ]/)?>
+        | t[dh][ ]align="(?:left|center|right)">
+        | code[ ]class="language-[\w+\#.-]++">
+    )""",
+    re.VERBOSE,
+)
+
+
+def sanitise(html: str) -> str:
+    """Take what is not allowed out of the Markdown parser's HTML, whose tags are balanced."""
+    if _UNCHECKED_TAG.search(html):
+        return _cleaner()(html)
+    # These are shorter, and are how the cleaner writes them.
+    return html.replace(" />", ">").replace("&quot;", '"').replace("&#x27;", "'")
+
+
+def is_too_deep(html: str) -> bool:
+    """Whether `html` must not be sanitised, because the time grows with the square of the depth."""
+    if html.count("</") <= _DEEPEST:
+        return False
+    steps = (-1 if slash else 1 for slash in re.findall(r"<(?!br>)(/?)[^<>]*+(?<!/)>", html))
+    return max(accumulate(steps)) > _DEEPEST
+
+
+@cache
+def _cleaner() -> Callable[[str], str]:
+    import nh3
+
+    return nh3.Cleaner(
+        tags={*_HTML.split(), *_MATHML.split()},
+        attributes={
+            "*": set(),
+            "a": {"class", "href", "title"},
+            "code": {"class"},
+            "input": {"checked", "disabled", "type"},
+            "ol": {"start"},
+            "td": {"align"},
+            "th": {"align"},
+            **{tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML.split()},
+        },
+        attribute_filter=_filter_classes,
+        link_rel="noopener noreferrer nofollow",
+        set_tag_attribute_values={"a": {"target": "_blank"}},
+        url_schemes={"http", "https", "mailto"},
+        url_relative="deny",
+    ).clean
 
 
 def _filter_classes(tag: str, attribute: str, value: str) -> str | None:
@@ -22,27 +75,3 @@ def _filter_classes(tag: str, attribute: str, value: str) -> str | None:
     if tag == "code":
         return value if re.fullmatch(r"language-[\w+#.-]+", value) else None
     return value if _CLASSES.issuperset(value.split()) else None
-
-
-_CLEANER = nh3.Cleaner(
-    tags={*_HTML.split(), *_MATHML.split()},
-    attributes={
-        "*": set(),
-        "a": {"class", "href", "title"},
-        "code": {"class"},
-        "input": {"checked", "disabled", "type"},
-        "ol": {"start"},
-        "td": {"align"},
-        "th": {"align"},
-        **{tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML.split()},
-    },
-    attribute_filter=_filter_classes,
-    link_rel="noopener noreferrer nofollow",
-    set_tag_attribute_values={"a": {"target": "_blank"}},
-    url_schemes={"http", "https", "mailto"},
-    url_relative="deny",
-)
-
-
-def sanitise(html: str) -> str:
-    return _CLEANER.clean(html)

@@ -1,10 +1,42 @@
 """Turns Markdown that is still arriving into patches for the page."""
 
-from chat.render.blocks import Block, Group, Splitter
-from chat.render.draft import Draft, name_block
-from chat.render.markdown import render_block, render_group
-from chat.render.patch import Patch
-from chat.render.references import References
+import re
+from html import escape
+from typing import Literal, NamedTuple
+
+from chat.render.blocks import Block, BlockSplitter, Group
+from chat.render.markdown import LinkDefinitions, render_block, render_group, render_uncoloured
+
+Swap = Literal["beforeend", "innerHTML", "outerHTML", "beforebegin", "delete"]
+
+_FIRST_TAG = re.compile(r"\s*<([\w-]+)")
+# An HTML parser drops table parts that it meets inside a <div>.
+_WRAPPERS = {"tr": "tbody", "td": "tr", "th": "tr", "tbody": "table", "thead": "table"}
+
+_MARKUP = re.compile(r"[\n*_`~$\\\]()>|&/#]")
+_SHORT = 300  # a block up to this length is rendered again whenever it needs to be
+_GROWTH = 16  # a longer one, when the new text is one part in this many
+_BLOCK_TAGS = "p li td tr tbody thead th table ul ol blockquote pre h1 h2 h3 h4 h5 h6"
+_BLOCK_ENDS = tuple(f"</{tag}>" for tag in _BLOCK_TAGS.split())
+
+
+class Patch(NamedTuple):
+    """Put `html` at the element whose id is `target`. For `outerHTML` it must be one element."""
+
+    target: str
+    swap: Swap
+    html: str = ""
+
+    def oob(self) -> str:
+        """Return an out-of-band swap. Several may be concatenated, and htmx keeps their order."""
+        target, swap, html = self
+        attribute = f'hx-swap-oob="{swap}:#{target}"'
+        first = _FIRST_TAG.match(html) if "<" in html else None
+        if first and swap == "outerHTML":
+            # For this swap alone, htmx inserts the marked element and not its children.
+            return f"<template>{first[0]} {attribute}{html[first.end() :]}</template>"
+        wrapper = _WRAPPERS.get(first[1], "div") if first else "div"
+        return f"<template><{wrapper} {attribute}>{html}</{wrapper}></template>"
 
 
 class MarkdownStream:
@@ -16,58 +48,135 @@ class MarkdownStream:
 
     def __init__(self, id: str) -> None:
         self._id = id
-        self._splitter = Splitter()
-        self._references = References()
-        self._draft: Draft | None = None
+        self._splitter = BlockSplitter()
+        self._links = LinkDefinitions()
+        self._open: _OpenBlock | None = None
         self._group_ids: dict[Group | None, str] = {None: id}
         self._citing: list[tuple[str, Block, str]] = []  # element id, block and its HTML as sent
+        self._citing_length = 0
 
     @property
     def open_length(self) -> int:
-        """The characters, besides its own, that the next `feed` may have to render."""
-        return len(self._splitter.block.parts) * 8
+        """The characters, besides its own, that the next `feed` or `finish` may have to render."""
+        citing = self._citing_length if self._splitter.may_define_links else 0
+        return self._splitter.open_length + citing
 
     def feed(self, text: str) -> list[Patch]:
-        patches = self._append_all(self._splitter.feed(text))
+        finished = self._splitter.feed(text)
+        patches = self._append_finished(finished)
         block = self._splitter.block
-        if self._draft is None and block.parts:
-            patches += self._open_group(block.group)
+        if self._open is None and block.parts:
+            patches += self._start_group(block.group)
             parent = self._group_ids[block.group]
-            self._draft = Draft(block, f"{self._id}-draft", parent, self._references)
-        if self._draft:
-            patches += self._draft.update(self._splitter.in_fence)
+            self._open = _OpenBlock(block, f"{self._id}-open", parent, self._links)
+        if self._open and (patch := self._open.update(self._splitter.in_fence)):
+            patches.append(patch)
         return patches
 
     def finish(self) -> list[Patch]:
-        patches = self._append_all(self._splitter.finish())
-        for id, block, sent in self._citing:
-            if (html := render_block(block, self._references)) != sent:
-                patches.append(Patch(id, "outerHTML", name_block(block, html, id)))
-        self._citing.clear()
+        patches = self._append_finished(self._splitter.finish())
+        for id, block, sent in self._citing if self._splitter.may_define_links else ():
+            if (html := render_block(block, self._links)) != sent:
+                patches.append(Patch(id, "outerHTML", _with_id(block, html, id)))
+        self._citing, self._citing_length = [], 0
         return patches
 
-    def _append_all(self, blocks: list[Block]) -> list[Patch]:
+    def _append_finished(self, blocks: list[Block]) -> list[Patch]:
         patches = []
-        if self._draft and self._draft.block is not self._splitter.block:
-            patches += self._draft.remove()
-            self._draft = None
+        if self._open and self._open.block is not self._splitter.block:
+            patches += self._open.remove()
+            self._open = None
         for block in blocks:
-            patches += self._open_group(block.group)
-            if html := self._render(block):
+            patches += self._start_group(block.group)
+            if html := self._render_finished(block):
                 patches.append(Patch(self._group_ids[block.group], "beforeend", html))
         return patches
 
-    def _render(self, block: Block) -> str:
-        self._references.learn(block)
-        html = render_block(block, self._references)
-        if not self._references.may_change(block):
+    def _render_finished(self, block: Block) -> str:
+        self._links.learn(block)
+        html = render_block(block, self._links)
+        if not self._links.may_change(block):
             return html
         id = f"{self._id}-block{len(self._citing)}"
         self._citing.append((id, block, html))
-        return name_block(block, html, id)
+        self._citing_length += block.length
+        return _with_id(block, html, id)
 
-    def _open_group(self, group: Group | None) -> list[Patch]:
+    def _start_group(self, group: Group | None) -> list[Patch]:
         if group is None or group in self._group_ids:
             return []
         id = self._group_ids[group] = f"{self._id}-group{len(self._group_ids)}"
         return [Patch(self._id, "beforeend", render_group(group, id=id))]
+
+
+class _OpenBlock:
+    """Shows the block that is still growing, as the element `id` at the end of `parent`.
+
+    New text is appended as it is. The block is rendered again only when that text may hold markup,
+    and a long block only after it has grown by a share of its length, so that all its renderings
+    together cost in proportion to its length.
+    """
+
+    def __init__(self, block: Block, id: str, parent: str, links: LinkDefinitions) -> None:
+        self.block = block
+        self._id, self._end_id, self._parent, self._links = id, f"{id}-end", parent, links
+        self._parts_seen = self._rendered_length = 0
+        self._spaces: list[str] = []  # trailing white space, held back until it is known to matter
+        self._in_fence = self._is_stale = False
+
+    def update(self, in_fence: bool) -> Patch | None:
+        if not (text := self._take_new_text(in_fence)):
+            return None
+        if in_fence != self._in_fence or self.block.kind == "row":
+            self._in_fence, self._is_stale = in_fence, True
+        elif not in_fence and _MARKUP.search(text):
+            self._is_stale = True
+        if not self._rendered_length or (self._is_stale and self._has_grown_enough()):
+            return self._render()
+        return Patch(self._end_id, "beforeend", escape(text, quote=False))
+
+    def remove(self) -> list[Patch]:
+        return [Patch(self._id, "delete")] if self._rendered_length else []
+
+    def _take_new_text(self, in_fence: bool) -> str:
+        arrived = "".join(self.block.parts[self._parts_seen :])
+        self._parts_seen = len(self.block.parts)
+        text = arrived if in_fence else arrived.rstrip()
+        trailing = arrived[len(text) :]
+        if text and self._spaces:
+            text, self._spaces = "".join(self._spaces) + text, []
+        if trailing:
+            self._spaces.append(trailing)
+        return text
+
+    def _has_grown_enough(self) -> bool:
+        return self.block.length <= _SHORT + _GROWTH * (self.block.length - self._rendered_length)
+
+    def _render(self) -> Patch:
+        html = render_uncoloured(self.block, self._links)
+        if not (self._in_fence and self.block.parts[-1].endswith("\n")):
+            # The parser ends code with a line break, but this line is still being written.
+            html = "</code></pre>".join(html.rsplit("\n</code></pre>", 1))
+        end = _end_of_text(html)
+        html = f'{html[:end]}<span id="{self._end_id}" class="arriving"></span>{html[end:]}'
+        html = _with_id(self.block, html, self._id)
+        is_first = not self._rendered_length
+        self._rendered_length, self._is_stale = self.block.length, False
+        if is_first:
+            return Patch(self._parent, "beforeend", html)
+        return Patch(self._id, "outerHTML", html)
+
+
+def _end_of_text(html: str) -> int:
+    """Where the next words belong: inside the innermost of the blocks that end `html`."""
+    end = len(html)
+    while html.endswith(_BLOCK_ENDS, 0, end):
+        end = html.rindex("</code>" if html.endswith("</pre>", 0, end) else "</", 0, end)
+    return end
+
+
+def _with_id(block: Block, html: str, id: str) -> str:
+    """Make a block's HTML one element that a later patch can find."""
+    if block.group:
+        return html.replace(">", f' id="{id}">', 1)
+    return f'<div id="{id}" class="block">{html}</div>'
