@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chat.agent.messages import AssistantMessage, Node, canonical
+from chat.agent.notices import Notice
 
 MAX_SAME_FAILURES = 3
 
@@ -12,15 +13,9 @@ def reason_to_give_up(messages: Sequence[Node], steps: int, max_steps: int) -> s
     """`messages` end in the run's `steps` replies so far, each with its results."""
     replies = [message for message in messages if isinstance(message, AssistantMessage)]
     if name := _stuck_on(replies[-steps:]):
-        return (
-            f"The model made the same call to {name} {MAX_SAME_FAILURES} times and it failed each "
-            "time, so the run ended here. Tell it what to do differently, or fix the tool."
-        )
+        return Notice("same_call_failed", tool=name, count=MAX_SAME_FAILURES)
     if steps >= max_steps:
-        return (
-            f"The model was still calling tools at the step limit of {max_steps}, so the run ended "
-            "here. Continue it, or raise AGENT_MAX_STEPS."
-        )
+        return Notice("step_limit", limit=max_steps)
     return ""
 
 
@@ -34,6 +29,6 @@ def _stuck_on(replies: Sequence[AssistantMessage]) -> str:
             if call.result and call.result.is_error
         }
         if not failed and any(call.result for call in reply.tool_calls):
-            failures.clear()  # it has done something in between, such as mending the cause
+            failures.clear()  # it has done something in between, such as fixing the cause
         failures.update(failed)
     return next((name for (name, _), n in failures.items() if n >= MAX_SAME_FAILURES), "")

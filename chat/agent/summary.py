@@ -7,6 +7,7 @@ from chat.agent.clipping import clip
 from chat.agent.context import Options, Request
 from chat.agent.events import Done, Failure, StopReason
 from chat.agent.messages import AnyMessage, Node, UserMessage
+from chat.agent.notices import Notice
 from chat.agent.tokens import count_tokens, head_length
 from chat.agent.view import View
 
@@ -58,8 +59,8 @@ def fault_of(text: str, ending: Done | Failure) -> str:
     if isinstance(ending, Failure):
         return ending.message
     if ending.reason is StopReason.MAX_TOKENS:
-        return "The summary was cut off by the token limit."
-    return ending.notice if text.strip() else "The model wrote no summary."
+        return Notice("summary_cut_off")
+    return ending.notice if text.strip() else Notice("no_summary")
 
 
 def _write_out(message: AnyMessage, excerpt_tokens: int) -> str:

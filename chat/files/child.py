@@ -11,6 +11,7 @@ from dataclasses import asdict
 
 import psutil
 
+from chat.agent.notices import notice_as_json
 from chat.files.file import OUT_OF_MEMORY, Unusable
 from chat.files.kinds import read_any
 
@@ -20,9 +21,10 @@ def main(seconds: int, memory: int) -> None:
     faulthandler.dump_traceback_later(seconds + 5, exit=True)
     threading.Thread(target=_watch_memory, args=[memory], daemon=True).start()
     try:
-        answer = asdict(read_any(sys.stdin.buffer.read()))
+        reading = read_any(sys.stdin.buffer.read())
+        answer = asdict(reading) | {"notes": list(map(notice_as_json, reading.notes))}
     except Unusable as error:
-        answer = {"refusal": str(error)}
+        answer = {"refusal": notice_as_json(str(error))}
     except MemoryError:
         sys.exit(OUT_OF_MEMORY)
     print(json.dumps(answer, default=lambda data: b64encode(data).decode()))

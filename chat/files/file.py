@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from chat.agent.messages import Picture, UserMessage
+from chat.agent.notices import Notice, notice_as_json, notice_from_json
 
 MB = 1024 * 1024
 MAX_FILES = 10
@@ -47,11 +48,12 @@ class Label:
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "Label":
         pictures = tuple(map(cls.from_json, values.get("pictures", ())))
-        return cls(**{**values, "notes": tuple(values.get("notes", ())), "pictures": pictures})
+        notes = tuple(map(notice_from_json, values.get("notes", ())))
+        return cls(**{**values, "notes": notes, "pictures": pictures})
 
     def as_json(self) -> dict[str, Any]:
         pictures = [each.as_json() for each in self.pictures]
-        return asdict(self) | {"notes": list(self.notes), "pictures": pictures}
+        return asdict(self) | {"notes": list(map(notice_as_json, self.notes)), "pictures": pictures}
 
     @property
     def is_picture(self) -> bool:
@@ -98,7 +100,7 @@ def plain_name(name: str) -> str:
 
 def check_length(characters: int) -> None:
     if characters > MAX_CHARACTERS:
-        raise Unusable(f"It has more than {MAX_CHARACTERS:,} characters. Attach a part of it.")
+        raise Unusable(Notice("file_too_long", limit=f"{MAX_CHARACTERS:,}"))
 
 
 def question_with(text: str, files: Sequence[File]) -> UserMessage:

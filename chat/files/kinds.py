@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from chat.agent.notices import Notice
 from chat.agent.text import repair_text
 from chat.files.file import Reading, Unusable, check_length
 
@@ -24,7 +25,7 @@ def read_any(data: bytes) -> Reading:
     reading = _read(data)
     text = repair_text(reading.text).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
     if not (text.strip() or reading.pictures):
-        raise Unusable("It is empty, or holds no text.")
+        raise Unusable(Notice("file_empty"))
     check_length(len(text))
     return replace(reading, text=text)
 

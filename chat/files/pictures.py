@@ -8,6 +8,7 @@ import pi_heif
 from PIL import ExifTags, Image, ImageOps
 
 from chat.agent.messages import Picture
+from chat.agent.notices import Notice
 from chat.files.file import MAX_PICTURES, MB, Reading, Unusable
 
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "HEIF", "TIFF", "BMP")
@@ -21,7 +22,7 @@ SENT_BYTES_IN_ALL = 8 * MB
 OVERLAP = 80  # a line of text that one part cuts is whole in the next
 BAND = 250
 ORIENTATION = ExifTags.Base.Orientation
-TOO_LARGE = f"It has more than {MAX_PIXELS // 10**6} million pixels. Scale it down."
+TOO_LARGE = Notice("picture_too_large", limit=MAX_PIXELS // 10**6)
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
@@ -35,7 +36,7 @@ def read_picture(data: bytes) -> Reading:
     except Image.DecompressionBombError:
         raise Unusable(TOO_LARGE) from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        raise Unusable("The picture is damaged. Save or download it again.") from error
+        raise Unusable(Notice("picture_damaged")) from error
 
 
 def _read(image: Image.Image) -> Reading:
@@ -43,15 +44,15 @@ def _read(image: Image.Image) -> Reading:
     is_photo, scale, notes, text = image.format in PHOTOS, _scale(*sorted(image.size)), [], ""
     # A camera's further frames are previews of the first.
     if (frames := getattr(image, "n_frames", 1)) > 1 and image.format != "MPO":
-        notes.append(f"Only the first of its {frames} frames is sent.")
+        notes.append(Notice("first_frame_only", count=frames))
     small = _scaled(image, scale)
     if scale < 0.5 and not is_photo:
-        notes.append(f"It is sent scaled down, at {small.width} × {small.height} pixels.")
+        notes.append(Notice("scaled_down", width=small.width, height=small.height))
     parts = list(_parts(small))
     if (count := len(parts)) > 1:
         order = "top to bottom" if small.height > small.width else "left to right"
         text = f"[One long picture, sent in {count} parts from {order}. They overlap a little.]"
-        notes.append(f"It is sent in {count} parts.")
+        notes.append(Notice("sent_in_parts", count=count))
     names = [f"part {n}" for n in range(1, count + 1)] if count > 1 else [""]
     pictures = (encoded(*each, count, is_photo) for each in zip(names, parts, strict=True))
     return Reading(media_type, text, tuple(pictures), tuple(notes), needs_pictures=True)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from chardet import detect
 
+from chat.agent.notices import Notice
 from chat.files.file import MAX_CHARACTERS, Reading, Unusable
 
 SURE = 0.4  # right guesses for a page of prose begin about here; wrong ones seen were below 0.1
@@ -12,7 +13,7 @@ SURE = 0.4  # right guesses for a page of prose begin about here; wrong ones see
 def read_plain(data: bytes) -> Reading:
     # No character has more than four bytes, so this refuses nothing that would fit.
     if len(data) > 4 * (MAX_CHARACTERS + 1):
-        raise Unusable(f"It is not text, or has more than {MAX_CHARACTERS:,} characters.")
+        raise Unusable(Notice("file_not_text", limit=f"{MAX_CHARACTERS:,}"))
     # Plain ASCII such as "+ACGT-" can pass for these two, which nobody saves a file in.
     unused = ["utf-7", "hz"]
     found = detect(data, max_bytes=len(data) + 1, prefer_superset=False, exclude_encodings=unused)
@@ -21,12 +22,12 @@ def read_plain(data: bytes) -> Reading:
     with suppress(UnicodeDecodeError):
         if "\0" not in (text := data.decode(encoding)):
             return Reading("text/plain", text, notes=_notes(encoding, found["confidence"]))
-    raise Unusable("It is a binary file. Attach text, a PDF, an Office document or a picture.")
+    raise Unusable(Notice("file_binary"))
 
 
 def _notes(encoding: str, confidence: float) -> tuple[str, ...]:
     if encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return ()
     if confidence >= SURE:
-        return (f"Read as {encoding}.",)
-    return (f"Read as {encoding}, which is an unsure guess. If it is wrong, save it as UTF-8.",)
+        return (Notice("encoding", name=encoding),)
+    return (Notice("encoding_unsure", name=encoding),)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from chat.agent.messages import Picture
+from chat.agent.notices import Notice, joined, notice_from_json
 from chat.agent.threads import InThread
 from chat.files.file import MAX_FILES, MB, OUT_OF_MEMORY, File, Reading, Unusable, plain_name
 
@@ -30,7 +31,7 @@ async def read_all(
     uploads: Sequence[Upload], max_bytes: int, in_thread: InThread = asyncio.to_thread
 ) -> list[tuple[File, Reading]]:
     if len(uploads) > MAX_FILES:
-        raise Unusable(f"A message can have {MAX_FILES} files, and this one has {len(uploads)}.")
+        raise Unusable(Notice("too_many_files", limit=MAX_FILES, count=len(uploads)))
     return [await _read_upload(upload, max_bytes, in_thread) for upload in uploads]
 
 
@@ -38,10 +39,10 @@ async def _read_upload(upload: Upload, max_bytes: int, in_thread: InThread) -> t
     name = plain_name(upload.name or "")
     try:
         if len(data := await asyncio.to_thread(upload.read, max_bytes + 1)) > max_bytes:
-            raise Unusable(f"It is larger than {max_bytes // MB} MB (AGENT_MAX_ATTACHMENT_MB).")
+            raise Unusable(Notice("file_too_large", size=max_bytes // MB))
         reading = await read(data, in_thread)
     except Unusable as error:
-        raise Unusable(f"“{name}” cannot be attached. {error}") from None
+        raise Unusable(joined(Notice("file_refused", name=name), str(error))) from None
     return await asyncio.to_thread(File.of, name, data, reading), reading
 
 
@@ -67,15 +68,14 @@ def _read_in_child(data: bytes, started: "Future[subprocess.Popen[bytes]]") -> R
             output, _ = child.communicate(data, SECONDS)
         except subprocess.TimeoutExpired:
             child.kill()
-            raise Unusable(f"Reading it took more than {SECONDS} s. Attach a part of it.") from None
+            raise Unusable(Notice("file_too_slow", count=SECONDS)) from None
     if child.returncode == OUT_OF_MEMORY:
-        raise Unusable(
-            f"Reading it needs more than {MEMORY // MB} MB of memory. Attach a part of it."
-        )
+        raise Unusable(Notice("file_out_of_memory", size=MEMORY // MB))
     if child.returncode:
-        raise Unusable("It could not be read. Save or download it again.")
+        raise Unusable(Notice("file_unreadable"))
     answer = json.loads(output)
     if "refusal" in answer:
-        raise Unusable(answer["refusal"])
+        raise Unusable(notice_from_json(answer["refusal"]))
     pictures = (Picture(**each | {"data": b64decode(each["data"])}) for each in answer["pictures"])
-    return Reading(**answer | {"pictures": tuple(pictures), "notes": tuple(answer["notes"])})
+    notes = map(notice_from_json, answer["notes"])
+    return Reading(**answer | {"pictures": tuple(pictures), "notes": tuple(notes)})

@@ -2,6 +2,8 @@
 
 import re
 
+from chat.agent.notices import Notice
+
 _LEVEL = "0123456789+-−–=()"
 _RAISED = str.maketrans(_LEVEL, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_LEVEL, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
@@ -10,7 +12,7 @@ _SYMBOL_FONT = re.compile(r"(?i)(symbol|webdings|wingdings)[ -]?([23]?)(mt|regul
 _BOXES = str.maketrans("🗹🗷🗵🗸🗶🗴◻⬜🞎🞏❑❒", "☑☒☒✓✗✗☐☐☐☐☐☐")
 # Where a symbol font's characters stand when nothing says what they mean.
 PRIVATE_SYMBOL = re.compile("[\uf020-\uf0ff]")
-UNKNOWN_SYMBOLS = "Some symbols in it could not be read."
+UNKNOWN_SYMBOLS = Notice("unknown_symbols")
 
 
 def shifted(text: str, is_raised: bool) -> str:

@@ -1,9 +1,11 @@
-"""Fields that read back the same on SQLite and on PostgreSQL."""
+"""Fields that read back what was stored, the same on SQLite and on PostgreSQL."""
 
 import json
 from typing import Any
 
 from django.db import models
+
+from chat.agent.notices import Notice, notice_as_json, notice_from_json
 
 LARGEST_INTEGER = 2**31 - 1  # in PostgreSQL's column; a setting may be larger, to mean "no limit"
 
@@ -20,3 +22,40 @@ class ExactJSONField(models.JSONField):
 
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
         return json.dumps(value)
+
+
+class NoticeField(models.TextField):  # type: ignore[type-arg]
+    """Text that may be a `Notice`, and is one again when it is read.
+
+    The column holds the English, then `MARK`, then the code and the parameters as JSON, which
+    never holds that character. Plain text that holds it gets another at its end.
+    """
+
+    MARK = "\x1f"
+
+    def get_prep_value(self, value: Any) -> Any:
+        text = super().get_prep_value(value)
+        if isinstance(text, Notice):
+            parameters = {name: notice_as_json(each) for name, each in text.parameters.items()}
+            return text + self.MARK + json.dumps([text.code, parameters])
+        return text + self.MARK if text and self.MARK in text else text
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> str | None:
+        if not value or self.MARK not in value:
+            return value
+        text, _, rest = value.rpartition(self.MARK)
+        try:
+            code, parameters = json.loads(rest)
+            return notice_from_json({"text": text, "code": code, "parameters": parameters})
+        except (TypeError, ValueError):
+            return text
+
+
+class NoticeListField(ExactJSONField):
+    """A list of texts, of which each may be a `Notice`."""
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
+        return json.dumps([notice_as_json(each) for each in value])
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> list[str]:
+        return [notice_from_json(each) for each in json.loads(value)]

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from chat.models.fields import ExactJSONField
+from chat.models.fields import ExactJSONField, NoticeField, NoticeListField
 
 SILENCE = timedelta(minutes=1)
 
@@ -41,8 +41,8 @@ class Import(models.Model):
     refused = models.PositiveIntegerField(default=0)
     left_out = ExactJSONField(default=dict, blank=True, help_text="How many of each kind.")
     unknown_marks = ExactJSONField(default=dict, blank=True, help_text="How many of each kind.")
-    problems = ExactJSONField(default=list, blank=True, help_text="Why the first were refused.")
-    error = models.TextField(blank=True, help_text="What is wrong with the file itself.")
+    problems = NoticeListField(default=list, blank=True, help_text="Why the first were refused.")
+    error = NoticeField(blank=True, help_text="What is wrong with the file itself.")
     updated_at = models.DateTimeField(default=timezone.now)
 
     objects = ImportQuerySet.as_manager()

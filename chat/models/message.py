@@ -8,13 +8,14 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 from django.utils.functional import cached_property
+from django.utils.translation import gettext_lazy as _
 
 from chat.agent.events import Compacted, Passback, ToolResult, Usage
 from chat.agent.messages import AssistantMessage, Node, ToolUse
 from chat.agent.tree import Tree
 from chat.files.file import File, Label, question_with
 from chat.models.attachment import Attachment
-from chat.models.fields import ExactJSONField
+from chat.models.fields import ExactJSONField, NoticeField
 from chat.models.model_call import Cost, ModelCall, total_usage
 
 
@@ -34,17 +35,17 @@ class MessageQuerySet(models.QuerySet["Message"]):
 
 class Message(models.Model):
     class Role(models.TextChoices):
-        USER = "user"
-        ASSISTANT = "assistant"
-        SUMMARY = "summary"
+        USER = "user", _("User")
+        ASSISTANT = "assistant", _("Assistant")
+        SUMMARY = "summary", _("Summary")
 
     class State(models.TextChoices):
-        STREAMING = "streaming"
-        COMPLETE = "complete"
-        INCOMPLETE = "incomplete"  # cut off, filtered, refused or empty
-        FAILED = "failed"
-        STOPPED = "stopped"
-        INTERRUPTED = "interrupted"
+        STREAMING = "streaming", _("Streaming")
+        COMPLETE = "complete", _("Complete")
+        INCOMPLETE = "incomplete", _("Incomplete")  # cut off, filtered, refused or empty
+        FAILED = "failed", _("Failed")
+        STOPPED = "stopped", _("Stopped")
+        INTERRUPTED = "interrupted", _("Interrupted")
 
     conversation = models.ForeignKey("chat.Conversation", models.CASCADE, related_name="messages")
     parent = models.ForeignKey("self", models.DO_NOTHING, null=True, blank=True, related_name="+")
@@ -59,7 +60,7 @@ class Message(models.Model):
     reasoning_ms = models.PositiveIntegerField(default=0)
     passback = ExactJSONField(default=list, blank=True)
     model = models.TextField(blank=True)
-    notice = models.TextField(blank=True, help_text="Why the run ended here without an answer.")
+    notice = NoticeField(blank=True, help_text="Why the run ended here without an answer.")
     summarised = models.PositiveIntegerField(
         default=0, help_text="For a summary: how many messages, from the root, it stands for."
     )
@@ -151,20 +152,20 @@ class Message(models.Model):
 
 class ToolCall(models.Model):
     class State(models.TextChoices):
-        PENDING = "pending"
-        WAITING = "waiting", "Needs approval"
-        RUNNING = "running"
-        DONE = "done"
-        ERROR = "error"
-        NOT_RUN = "not_run", "Not run"
-        STOPPED = "stopped"
-        UNKNOWN = "unknown", "Outcome unknown"
-        DENIED = "denied"
+        PENDING = "pending", _("Pending")
+        WAITING = "waiting", _("Needs approval")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        ERROR = "error", _("Error")
+        NOT_RUN = "not_run", _("Not run")
+        STOPPED = "stopped", _("Stopped")
+        UNKNOWN = "unknown", _("Outcome unknown")
+        DENIED = "denied", _("Denied")
 
     class Decision(models.TextChoices):
-        ALLOWED = "allowed"
-        ALWAYS = "always", "Always allowed"
-        DENIED = "denied"
+        ALLOWED = "allowed", _("Allowed")
+        ALWAYS = "always", _("Always allowed")
+        DENIED = "denied", _("Denied")
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="tool_calls")
     call_id = models.TextField()

@@ -6,23 +6,24 @@ from decimal import Decimal
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from chat.agent.events import Usage
-from chat.models.fields import ExactJSONField
+from chat.models.fields import ExactJSONField, NoticeField
 
 
 class ModelCall(models.Model):
     class Purpose(models.TextChoices):
-        ANSWER = "answer"
-        SUMMARY = "summary"
-        TITLE = "title"
+        ANSWER = "answer", _("Answer")
+        SUMMARY = "summary", _("Summary")
+        TITLE = "title", _("Title")
 
     class State(models.TextChoices):
-        OPEN = "open"
-        FINISHED = "finished"
-        FAILED = "failed"
-        STOPPED = "stopped"
-        INTERRUPTED = "interrupted"
+        OPEN = "open", _("Open")
+        FINISHED = "finished", _("Finished")
+        FAILED = "failed", _("Failed")
+        STOPPED = "stopped", _("Stopped")
+        INTERRUPTED = "interrupted", _("Interrupted")
 
     conversation = models.ForeignKey(
         "chat.Conversation", models.CASCADE, related_name="model_calls"
@@ -53,8 +54,8 @@ class ModelCall(models.Model):
     state = models.CharField(max_length=20, choices=State, default=State.OPEN)
     status = models.PositiveSmallIntegerField(null=True, blank=True)
     stop_reason = models.CharField(max_length=20, blank=True)
-    error = models.TextField(blank=True)
-    warning = models.TextField(blank=True)
+    error = NoticeField(blank=True)
+    warning = NoticeField(blank=True)
     input_tokens = models.PositiveIntegerField(null=True, blank=True)
     output_tokens = models.PositiveIntegerField(default=0)
     cached_tokens = models.PositiveIntegerField(default=0)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import models
 from django.db.models.functions import Now
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 LEASE = timedelta(seconds=10)
 LIVE = models.Q(state__in=["running", "waiting"])
@@ -27,13 +28,13 @@ class RunQuerySet(models.QuerySet["Run"]):
 
 class Run(models.Model):
     class State(models.TextChoices):
-        RUNNING = "running"
-        WAITING = "waiting"  # for approval
-        DONE = "done"
-        INCOMPLETE = "incomplete"
-        FAILED = "failed"
-        STOPPED = "stopped"
-        INTERRUPTED = "interrupted"
+        RUNNING = "running", _("Running")
+        WAITING = "waiting", _("Waiting")  # for approval
+        DONE = "done", _("Done")
+        INCOMPLETE = "incomplete", _("Incomplete")
+        FAILED = "failed", _("Failed")
+        STOPPED = "stopped", _("Stopped")
+        INTERRUPTED = "interrupted", _("Interrupted")
 
     conversation = models.ForeignKey("chat.Conversation", models.CASCADE, related_name="runs")
     question = models.ForeignKey("chat.Message", models.DO_NOTHING, related_name="+")

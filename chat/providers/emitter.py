@@ -15,19 +15,20 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
 )
+from chat.agent.notices import Notice, joined
 from chat.agent.text import repair_text
 from chat.providers.frames import storable
 
-CUT_OFF = "The answer was cut off: the model reached its token limit."
-WINDOW_FULL = "The answer was cut off: the conversation has filled the model's window."
-FILTERED = "The provider's content filter ended the answer."
-REFUSED = "The model refused to answer."
-NOT_RUN = " Its tool calls were not run."
-EMPTY = "The model finished without an answer. Try again."
+CUT_OFF = Notice("token_limit")
+WINDOW_FULL = Notice("window_full")
+FILTERED = Notice("filtered")
+REFUSED = Notice("model_refused")
+NOT_RUN = Notice("calls_not_run")
+EMPTY = Notice("no_answer")
 
 
-class Mender:
-    """Mends text that comes in fragments, where an emoji's two halves can come apart."""
+class FragmentRepairer:
+    """`repair_text` for text in fragments, where an emoji's two halves can come apart."""
 
     def __init__(self) -> None:
         self._half = ""
@@ -47,9 +48,9 @@ class Emitter:
         self.notice = ""
         self.on_flush: Callable[[], None] | None = None  # for a decoder that holds text back
         self._taken_ids = set(taken_ids)
-        self._text = Mender()
-        self._reasoning = Mender()
-        self._arguments: dict[str, Mender] = {}
+        self._text = FragmentRepairer()
+        self._reasoning = FragmentRepairer()
+        self._arguments: dict[str, FragmentRepairer] = {}
         self._has_answer = False
 
     def text(self, fragment: str) -> None:
@@ -72,7 +73,7 @@ class Emitter:
         while not id or id in self._taken_ids:
             id = next(spare_ids)
         self._taken_ids.add(id)
-        self._arguments[id] = Mender()
+        self._arguments[id] = FragmentRepairer()
         self.events.append(ToolUseStart(id, repair_text(name)))
         return id
 
@@ -93,9 +94,9 @@ class Emitter:
         reason = self.reason or StopReason.END_TURN
         not_run = NOT_RUN if self._arguments else ""
         if reason is StopReason.MAX_TOKENS:
-            return Done(reason, self.usage, (self.notice or CUT_OFF) + not_run)
+            return Done(reason, self.usage, joined(self.notice or CUT_OFF, not_run))
         if self.notice:
-            return Done(StopReason.OTHER, self.usage, self.notice + not_run)
+            return Done(StopReason.OTHER, self.usage, joined(self.notice, not_run))
         if self._arguments:
             return Done(StopReason.TOOL_USE, self.usage)
         if reason is StopReason.TOOL_USE:

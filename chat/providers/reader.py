@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from chat.agent.events import Done, Event, Failure, FailureKind
-from chat.agent.text import repair_text
+from chat.agent.notices import Notice
 from chat.providers.complaint import Complaint, read_complaint
 from chat.providers.emitter import Emitter
 from chat.providers.errors import ProviderError, explain
@@ -15,7 +15,6 @@ from chat.providers.protocols import PROTOCOLS
 from chat.providers.tape import Closed, Opened, Piece
 
 MAX_ERROR_BYTES = 64 * 1024
-TOO_MUCH = "sent a {} of more than {} MB, so the call was ended. Try again, or raise {}."
 
 
 class Sizes(NamedTuple):
@@ -59,7 +58,7 @@ class Reader:
             else:
                 self._close(piece)
         except BadStream as error:
-            self._fail(f"{self._profile.label} sent {error}. Try again.")
+            self._fail(Notice("bad_stream", provider=self._profile.label, fault=error))
         except ProviderError as error:
             self._explain(200, error.complaint)
         events, self._emit.events = self._emit.events, []
@@ -80,9 +79,9 @@ class Reader:
         frame, reply = self._sizes
         self._safe_until = min(reply, self._received + frame - self._splitter.unfinished)
         if self._received > reply:
-            self.excess = TOO_MUCH.format("reply", reply >> 20, "AGENT_MAX_REPLY_MB")
+            self.excess = Notice("reply_too_large", size=reply >> 20)
         elif self._splitter.unfinished > frame:
-            self.excess = TOO_MUCH.format("frame", frame >> 20, "AGENT_MAX_FRAME_MB")
+            self.excess = Notice("frame_too_large", size=frame >> 20)
 
     def _read_frames(self, frames: Iterable[Frame]) -> None:
         for frame in frames:
@@ -107,14 +106,12 @@ class Reader:
             self._explain(200, complaint)
         elif closed.fault:
             kind = FailureKind.TRANSIENT if closed.is_transient else FailureKind.FINAL
-            self._fail(f"{label} {closed.fault}", kind)
+            self._fail(Notice("connection_fault", provider=label, fault=closed.fault), kind)
         elif self.opened and not self.frames and "event-stream" not in self.opened.content_type:
-            self._fail(
-                f"{label} answered with {self.opened.content_type or 'something'} that is not an "
-                f"event stream. Check AGENT_BASE_URL. It said: {excerpt(body)}"
-            )
+            content = self.opened.content_type or "something"
+            self._fail(Notice("not_a_stream", provider=label, kind=content, words=excerpt(body)))
         else:
-            self._fail(f"{label}'s stream stopped early, so the answer is cut off. Try again.")
+            self._fail(Notice("stream_cut_off", provider=label))
 
     def _finish(self) -> None:
         self._decoder.finish()
@@ -125,7 +122,7 @@ class Reader:
 
     def _fail(self, message: str, kind: FailureKind = FailureKind.FINAL) -> None:
         self._emit.flush()
-        self._end(Failure(repair_text(message), self._emit.usage, kind))
+        self._end(Failure(message, self._emit.usage, kind))
 
     def _end(self, ending: Done | Failure) -> None:
         self.ended = True

@@ -8,6 +8,9 @@ import json
 import struct
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from typing import Any
+
+from chat.agent.notices import notice_as_json, notice_from_json
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,9 @@ class Opened:
     content_type: str = ""
     retry_after: str = ""
 
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
 
 @dataclass(frozen=True, slots=True)
 class Closed:
@@ -25,6 +31,14 @@ class Closed:
 
     fault: str = ""
     is_transient: bool = False
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Closed":
+        closed = cls(**values)
+        return cls(notice_from_json(closed.fault), closed.is_transient)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"fault": notice_as_json(self.fault), "is_transient": self.is_transient}
 
 
 Piece = Opened | bytes | Closed
@@ -37,7 +51,7 @@ def pack(milliseconds: int, piece: Piece) -> bytes:
         kind, payload = b"B", piece
     else:
         kind = b"O" if isinstance(piece, Opened) else b"C"
-        payload = json.dumps(asdict(piece)).encode()
+        payload = json.dumps(piece.as_json()).encode()
     return _HEADER.pack(milliseconds, kind, len(payload)) + payload
 
 
@@ -49,5 +63,7 @@ def unpack(tape: bytes) -> Iterator[tuple[int, Piece]]:
         payload = tape[offset - length : offset]
         if kind == b"B":
             yield milliseconds, payload
+        elif kind == b"O":
+            yield milliseconds, Opened(**json.loads(payload))
         else:
-            yield milliseconds, (Opened if kind == b"O" else Closed)(**json.loads(payload))
+            yield milliseconds, Closed.from_json(json.loads(payload))

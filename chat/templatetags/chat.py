@@ -1,20 +1,41 @@
+"""Tags and filters for the page: its languages, its limits, and how values are worded."""
+
 import json
 
 from django import template
 from django.conf import settings
 from django.template.defaultfilters import stringfilter
 from django.utils.safestring import SafeString, mark_safe
-from django.utils.translation import get_language
+from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
 
 from chat.agent.text import repair_text
 from chat.conf import limits
+from chat.models import ModelCall, Run
 from chat.models.model_call import Cost
 from chat.render import render_markdown
+from chat.tools.tool import BUILT_IN
+from chat.transfer import outline
 from chat.views.http import bodies
 from chat.views.notices import translated
 
 LANGUAGES = {"en": "English", "zh-hans": "简体中文"}
+ROLES = {
+    "user": gettext_lazy("User"),
+    "assistant": gettext_lazy("Assistant"),
+    "system": gettext_lazy("System"),
+    "tool": gettext_lazy("Tool"),
+}
+KINDS_LEFT_OUT = {
+    outline.FILE: gettext_lazy("file"),
+    outline.PICTURE: gettext_lazy("picture"),
+    outline.RECORDING: gettext_lazy("sound or video"),
+    outline.CITATION: gettext_lazy("citation"),
+    outline.HIDDEN: gettext_lazy("hidden message"),
+    outline.INSTRUCTIONS: gettext_lazy("custom instructions"),
+    outline.NOTICE: gettext_lazy("server notice"),
+    "other": gettext_lazy("other"),
+}
 
 register = template.Library()
 register.filter("translated", stringfilter(translated))
@@ -38,6 +59,30 @@ def largest_file() -> str:
 @register.simple_tag
 def most_files() -> str:
     return str(bodies.most_files())
+
+
+@register.filter
+def numbered(subject: Run | ModelCall) -> str:
+    name = _("run %(id)s") if isinstance(subject, Run) else _("model call %(id)s")
+    return name % {"id": subject.pk}
+
+
+@register.filter
+def role_name(role: str) -> str:
+    """Of a message in a recorded request, which may have any role."""
+    return str(ROLES.get(role, role))
+
+
+@register.filter
+def kind_name(kind: str) -> str:
+    """Of something that an import left out. Another product's own name for it stays."""
+    return str(KINDS_LEFT_OUT.get(kind, kind))
+
+
+@register.filter
+def source_name(source: str) -> str:
+    """Of a group of tools."""
+    return _("built in") if source == BUILT_IN else source
 
 
 @register.filter

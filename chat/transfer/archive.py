@@ -7,6 +7,7 @@ from functools import partial
 from os import SEEK_END
 from typing import IO
 
+from chat.agent.notices import Notice
 from chat.conf import limits
 from chat.transfer.errors import BadFile
 from chat.transfer.source import Source
@@ -26,19 +27,16 @@ def sources_in(file: IO[bytes]) -> list[Source]:
     try:
         archive = zipfile.ZipFile(file)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise BadFile("the zip is cut short or damaged. Download it again.") from None
+        raise BadFile(Notice("zip_cut_short")) from None
     members = _wanted(archive)
     # `zipfile` reads no more than a member declares, so these sizes cannot lie.
     if sum(member.file_size for member in members) > (limit := limits.import_bytes()):
-        raise BadFile(
-            f"its JSON unpacks past the limit of {limit // limits.MB} MB (AGENT_MAX_IMPORT_MB). "
-            "Unpack it, and import the files that it holds."
-        )
+        raise BadFile(Notice("zip_too_large", size=limit // limits.MB))
     for member in members:
         # With the other methods, `zipfile` puts no bound on what one read unpacks.
         is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if member.flag_bits & 1 or not is_plain:
-            raise BadFile("the zip has a password or an unusual compression. Unpack it first.")
+            raise BadFile(Notice("zip_unsupported"))
     return [Source(m.filename, m.file_size, partial(archive.open, m)) for m in members]
 
 
@@ -46,4 +44,4 @@ def _wanted(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     for pattern in _WANTED:
         if members := [each for each in archive.infolist() if pattern.search(each.filename)]:
             return sorted(members, key=lambda member: member.filename)
-    raise BadFile("the zip holds no JSON file. If it holds another zip, import that one.")
+    raise BadFile(Notice("zip_without_json"))

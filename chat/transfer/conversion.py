@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from django.utils import timezone
 
+from chat.agent.notices import Notice, quoting
 from chat.agent.text import repair_text
 from chat.models.conversation import title_from
 from chat.transfer.errors import BadFile
@@ -19,8 +20,8 @@ from chat.transfer.outline import Call, Failure, Node, Outline, Piece, Result, T
 from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, TOOL_CALLS, Chat, Row
 
 NO_RESULT = "The imported conversation holds no result for this call."
-UNFINISHED = "This answer was unfinished when it was exported."
-FAILED = "This answer had failed when it was exported."
+UNFINISHED = Notice("exported_unfinished")
+FAILED = Notice("exported_failed")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,7 +85,7 @@ def _parents_first(
     ready = sorted((moment(nodes[id].time) or start, place, id) for place, id in roots)
     for _ in nodes:
         if not ready:
-            raise BadFile("the parents of its messages form a cycle.")
+            raise BadFile(Notice("import_cycle"))
         time, _, id = heapq.heappop(ready)
         yield id, nodes[id], time, len(children[nodes[id].parent]) == 1
         for place, child in children[id]:
@@ -137,8 +138,7 @@ class _Rows:
             case Thought(text):
                 message["reasoning_content"].append(text)
             case Failure(text):
-                said = f" It said: {repair_text(text)}" if text else ""
-                message |= {"state": "failed", "notice": FAILED + said}
+                message |= {"state": "failed", "notice": quoting(FAILED, text)}
             case Call() | Result() if message["role"] == "user":
                 raise BadFile("one of the user's messages holds a tool call.")
             case Call():

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+from chat.agent.notices import Notice
 from chat.transfer import native
 from chat.transfer.archive import sources_in
 from chat.transfer.conversion import to_chat
@@ -32,10 +33,7 @@ class Format(Protocol):
 
 # The first that recognises a conversation reads it.
 FORMATS: list[Format] = [deepseek, chatgpt, claude, open_webui, librechat, openai]
-NO_FORMAT = (
-    "it is in no format that this version reads. Those are the conversations of ChatGPT, "
-    "DeepSeek, Claude, Open WebUI, LibreChat and agentsite, and OpenAI message lists."
-)
+NO_FORMAT = Notice("import_unknown_format")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +42,7 @@ class Refused:
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.title[:200]!r}: {self.reason}"
+        return Notice("import_refused", title=repr(self.title[:200]), reason=self.reason)
 
 
 # None stands for a conversation with nothing to show.
@@ -144,9 +142,9 @@ def _another_products(document: Any) -> Chat | None:
         outline = format.read(document)
         return to_chat(outline, _key(format.NAME, outline.id or document))
     except KeyError as error:
-        raise BadFile(f"the field {error} is missing.") from None
+        raise BadFile(Notice("import_field_missing", name=error)) from None
     except (AttributeError, TypeError, ValueError) as error:
-        raise BadFile(f"a field holds the wrong kind of value ({str(error)[:100]}).") from None
+        raise BadFile(Notice("import_wrong_kind", cause=str(error)[:100])) from None
 
 
 def _key(product: str, identity: Any) -> str:

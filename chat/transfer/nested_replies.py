@@ -6,6 +6,7 @@ import zlib
 from io import BytesIO
 from zipfile import BadZipFile
 
+from chat.agent.notices import Notice
 from chat.transfer.errors import BadFile
 from chat.transfer.products import librechat
 from chat.transfer.source import MAX_VALUE_BYTES, Source
@@ -27,9 +28,7 @@ def flattened(source: Source) -> Source:
         flat = document | {"messages": list(librechat.messages(document)), "messagesTree": []}
         data = json.dumps(flat, ensure_ascii=False).encode(errors="backslashreplace")
     except RecursionError:
-        raise BadFile(
-            "its replies are nested too deep. Export it from LibreChat again, without “Recursive”."
-        ) from None
+        raise BadFile(Notice("import_replies_too_deep")) from None
     except (AttributeError, TypeError, ValueError):
         return source  # reading it will name the fault
     except (OSError, BadZipFile, EOFError, NotImplementedError, zlib.error):

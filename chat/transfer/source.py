@@ -14,6 +14,7 @@ from zipfile import BadZipFile
 
 import ijson
 
+from chat.agent.notices import Notice
 from chat.conf import limits
 from chat.transfer.errors import BadFile
 from chat.transfer.long_strings import Keep, without_long_strings
@@ -81,12 +82,12 @@ class Source:
         except OSError as error:
             raise BadFile(f"it cannot be read ({error.strerror}).") from None
         except (BadZipFile, EOFError, NotImplementedError, zlib.error):
-            raise BadFile("the zip is damaged. Download it again.") from None
+            raise BadFile(Notice("zip_damaged")) from None
         except UnicodeError:
-            raise BadFile("it is cut short, or not JSON in UTF-8 or a zip.") from None
+            raise BadFile(Notice("import_bad_encoding")) from None
         except (ijson.JSONError, ValueError) as error:
             reason = re.split(r"\n|\\n", str(error))[0].removeprefix("b'").rstrip(".")[:100]
-            raise BadFile(f"it is cut short, damaged or not JSON ({reason}).") from None
+            raise BadFile(Notice("import_bad_json", cause=reason)) from None
 
     def _as_utf8(self, file: IO[bytes], keep: Keep | None, limit: float) -> Any:
         self.position = self._value_bytes = file.seek(0)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile, gettempdir
 
+from chat.agent.notices import Notice
 from chat.transfer.errors import BadFile
 
 PIECE_BYTES = 2**20
@@ -54,7 +55,4 @@ class Spooled:
 
 
 def no_room(error: OSError) -> str:
-    return (
-        f"the temporary folder {gettempdir()} cannot be written to ({error.strerror}). "
-        "Make room there, or name another in TMPDIR."
-    )
+    return Notice("import_no_room", folder=gettempdir(), cause=error.strerror)

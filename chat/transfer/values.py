@@ -5,7 +5,7 @@ import json
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
@@ -28,9 +28,11 @@ from pydantic_core import to_json
 
 from chat.agent.context import Options
 from chat.agent.events import Passback, StopReason
+from chat.agent.notices import Notice, notice_as_json, notice_from_json
 from chat.agent.summary import Excerpt
 from chat.agent.text import repair_text
 from chat.files.file import Label
+from chat.models.fields import NoticeField
 from chat.models.times import storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
 from chat.transfer.spool import Spooled
@@ -38,6 +40,7 @@ from chat.transfer.spool import Spooled
 STRICT = ConfigDict(strict=True, extra="forbid")
 Count = Annotated[StrictInt, Field(ge=0, lt=2**32)]
 Text = Annotated[StrictStr, AfterValidator(repair_text)]
+AnyNotice = Annotated[Any, AfterValidator(notice_from_json)]
 # The bounds leave room to change time zone and to add a duration.
 Time = Annotated[
     AwareDatetime,
@@ -106,7 +109,17 @@ def write_tape(tape: bytes) -> list[dict[str, Any]]:
 def _write_piece(piece: Piece) -> dict[str, Any]:
     if isinstance(piece, bytes):
         return {"data": write_bytes(piece)}
-    return {"opened" if isinstance(piece, Opened) else "closed": asdict(piece)}
+    return {"opened" if isinstance(piece, Opened) else "closed": piece.as_json()}
+
+
+@dataclass(frozen=True, slots=True)
+class _ExportedClosed(Closed):
+    fault: AnyNotice = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _ExportedLabel(Label):
+    notes: tuple[AnyNotice, ...] = ()
 
 
 class TimedPiece(BaseModel):
@@ -115,7 +128,7 @@ class TimedPiece(BaseModel):
     at_ms: Count
     opened: Opened | None = None
     data: Annotated[Any, AfterValidator(read_bytes)] = None
-    closed: Closed | None = None
+    closed: _ExportedClosed | None = None
 
     def packed(self) -> bytes:
         pieces = [piece for piece in (self.opened, self.data, self.closed) if piece is not None]
@@ -160,7 +173,7 @@ BY_KIND: dict[str, Any] = {
 # Fields of which the code assumes more than their kind says. Every JSON field is one.
 BY_FIELD: dict[str, Callable[[Any], Any]] = {
     "chat.Conversation.tools_off": _shaped_like(list[str]),
-    "chat.Message.files": _shaped_like(list[Label]),
+    "chat.Message.files": _shaped_like(list[_ExportedLabel]),
     "chat.Message.passback": _shaped_like(list[Passback]),
     "chat.ModelCall.options": _shaped_like(Options),
     "chat.ModelCall.excerpt": _shaped_like(Excerpt | None),
@@ -172,6 +185,8 @@ BY_FIELD: dict[str, Callable[[Any], Any]] = {
 
 def write_value(value: Any) -> Any:
     match value:
+        case Notice():
+            return notice_as_json(value)
         case datetime():
             return with_zone(value).isoformat()
         case Decimal():
@@ -191,7 +206,7 @@ def reader(field: Any) -> Callable[[Any], Any]:
     target = field
     while target.is_relation:
         target = target.target_field
-    kind = BY_KIND[target.get_internal_type()]
+    kind = AnyNotice if isinstance(field, NoticeField) else BY_KIND[target.get_internal_type()]
     if field.choices:
         choices = [str(value) for value, _ in field.choices]
         kind = Literal[(*choices, "") if field.blank else tuple(choices)]

@@ -1,6 +1,5 @@
 """The catalogs are whole, and each reader gets the page in their own language."""
 
-import ast
 import os
 import re
 import shutil
@@ -9,13 +8,8 @@ import polib
 import pytest
 from django.utils import translation
 
-from chat.models import Import
-from chat.providers.complaint import Complaint
-from chat.providers.errors import explain
-from chat.providers.profiles import PROFILES
-from chat.views.notices import translated
-from chat.views.wording import PHRASES
-from tests.page.catalog import CATALOGS, ROOT, source_strings
+from chat.agent.notices import Notice, joined
+from tests.page.catalog import CATALOGS, source_strings
 from tests.support.chains import add_chain
 
 FIELD = re.compile(r"%(?:\(\w+\))?[sd%]|\{\w+\}|</?\w+>")
@@ -52,67 +46,11 @@ def test_each_string_is_translated_and_compiled(path):
             assert sorted(FIELD.findall(text)) == fields, entry.msgid
 
 
-def test_the_recognised_sentences_are_still_written_that_way():
-    paths = [path for path in ROOT.glob("chat/**/*.py") if "views" not in path.parts[-3:]]
-    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
-    written = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant)).lower()
-    joint = re.compile(f"{FIELD.pattern}|: |(?<=was )(?:allowed|denied)")  # where f-strings join
-    pieces = [piece.strip().lower() for phrase in PHRASES for piece in joint.split(phrase)]
-    assert [piece for piece in pieces if piece not in written] == []
-
-
-@pytest.mark.parametrize("status", [400, 401, 402, 403, 404, 429, 500])
-def test_a_providers_error_is_translated_but_not_its_own_words(status):
-    english, _ = explain(PROFILES["deepseek"], status, Complaint("Stopped. Try again. 100%"))
-    with translation.override("en"):
-        assert translated(english) == english
-    with translation.override("zh-hans"):
-        ours, theirs = translated(english).split("。服务商返回：")
-    assert theirs == "Stopped. Try again. 100%"
-    assert f"(HTTP {status})。" in ours
-    assert not re.search("[a-z]", ours.replace("DeepSeek", ""))
-
-
-def test_each_reason_for_refusing_a_file_is_translated():
-    paths = [*ROOT.glob("chat/files/**/*.py"), ROOT / "chat/transfer/archive.py"]
-    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))]
-    reasons = [
-        "".join(
-            part.value if isinstance(part, ast.Constant) else "7"
-            for part in getattr(text, "values", [text])
-        )
-        for node in nodes
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("Unusable", "BadFile")
-        if isinstance(text := node.args[0], ast.Constant | ast.JoinedStr)
-    ]
-    assert len(reasons) > 20
-    with translation.override("zh-hans"):
-        assert [each for each in map(translated, reasons) if re.search("[a-z] [a-z]", each)] == []
-        assert translated("“1. Plan.pdf” cannot be attached.") == "无法添加“1. Plan.pdf”。"
-
-
-def test_an_imports_problems_are_translated_but_not_their_titles(client, owner):
-    problems = ["'Stopped. Tea': the parents of its messages form a cycle."]
-    Import.objects.create(
-        owner=owner, state="failed", error="the zip is damaged.", problems=problems
-    )
-    client.force_login(owner)
-    page = client.get("/transfer", headers={"Accept-Language": "zh-CN"}).text
-    assert "zip 文件已损坏。" in page
-    assert "Stopped. Tea&#x27;: 消息的父子关系构成了循环。" in page
-
-
-@pytest.mark.parametrize("text", ["", "Run away.", "One.  Two.\nThree. ", "a (" * 100_000], ids=len)
-def test_unknown_text_stays_as_it_is(text):
-    with translation.override("zh-hans"):
-        assert translated(text) == text
-
-
 def test_the_browser_chooses_until_the_reader_does(client, owner, conversation, provider):
     client.force_login(owner)
     client.defaults["HTTP_ACCEPT_LANGUAGE"] = "zh-CN,zh;q=0.9"
     ids, url = add_chain(conversation, 2), conversation.get_absolute_url()
-    conversation.messages.filter(pk=ids[1]).update(notice="Stopped. <b>")
+    conversation.messages.filter(pk=ids[1]).update(notice=joined(Notice("stopped"), "<b>"))
     page = client.get(url).text
     assert '<html lang="zh-hans"' in page
     assert "已停止。&lt;b&gt;" in page

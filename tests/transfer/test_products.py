@@ -96,7 +96,8 @@ def test_branches_are_kept(owner, tmp_path, leaf, shown):
     )
     [chat] = imported(saved([chat], tmp_path))
     assert texts(chat) == ["Tea?", shown]
-    assert [each.content for each in chat.tree().siblings(chat.leaf)] == ["Old", "New"]
+    tree = chat.tree()
+    assert [tree.messages[id].content for id in tree.siblings(chat.leaf_id)] == ["Old", "New"]
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,14 @@ from zipfile import BadZipFile
 
 import anydoc
 
+from chat.agent.notices import Notice
 from chat.files.file import Reading, Unusable
 from chat.files.office import epub, excel, excel_97, opendocument, powerpoint, rtf, word
 from chat.files.office.package import NO_PICTURES, Package, Prepared
 from chat.files.typography import PRIVATE_SYMBOL, UNKNOWN_SYMBOLS
 
 OLE = b"\xd0\xcf\x11\xe0"  # the container of the old formats, and of an encrypted new one
-OLD_FORMAT = (
-    "In this old format, superscripts, symbol fonts, deletions, comments and pictures may "
-    "not be recognised. Save it in the new format if they matter."
-)
+OLD_FORMAT = Notice("old_format")
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _ODF = "application/vnd.oasis.opendocument"
 ZIPPED: dict[str, tuple[str, Callable[[Package], None]]] = {
@@ -42,16 +40,16 @@ def read_office(data: bytes) -> Reading:
         format = anydoc.format_from_bytes(prepared.data) or "docx"
         text = anydoc.to_markdown_bytes(prepared.data, format)
     except anydoc.EncryptedError:
-        raise Unusable("It is encrypted. Save a copy without the password.") from None
+        raise Unusable(Notice("file_encrypted")) from None
     except anydoc.ResourceLimitError:
-        raise Unusable("It is too large or too deeply nested. Attach a part of it.") from None
+        raise Unusable(Notice("document_too_complex")) from None
     except (anydoc.ConvertError, BadZipFile, EOFError, OSError, zlib.error) as error:
-        raise Unusable("It is damaged, or not a document. Save or download it again.") from error
+        raise Unusable(Notice("document_damaged")) from error
     unknown = [UNKNOWN_SYMBOLS] if PRIVATE_SYMBOL.search(text) else []
     notes = tuple(dict.fromkeys([*prepared.notes, *unknown]))
     if not (text := "\n\n".join([text.strip(), *dict.fromkeys(prepared.remarks)]).strip()):
         if NO_PICTURES in notes:
-            raise Unusable("It holds pictures and no text. Save it as a PDF.")
+            raise Unusable(Notice("document_without_text"))
         return Reading(media_type)
     # The model should know what it has not seen.
     return Reading(media_type, "\n\n".join([text, *(f"[{note}]" for note in notes)]), notes=notes)
@@ -68,7 +66,7 @@ def _prepare(data: bytes) -> tuple[str, Prepared]:
         return "application/rtf", rtf.prepare(data)
     package = Package(data)
     if (format := anydoc.format_from_bytes(data)) not in ZIPPED:
-        raise Unusable("It is an archive, or a kind of document that cannot be read. Unpack it.")
+        raise Unusable(Notice("document_unknown"))
     media_type, prepare = ZIPPED[format]
     prepare(package)
     return media_type, package.prepared()

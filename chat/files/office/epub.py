@@ -2,6 +2,7 @@
 
 import re
 
+from chat.agent.notices import Notice
 from chat.files.office.package import Package
 from chat.files.typography import shifted
 
@@ -14,7 +15,7 @@ def prepare(package: Package) -> None:
     if any(
         _SHIFTING_STYLE.search(package.read(name)) for name in package.names(r"\.(css|x?html)$")
     ):
-        package.notes.append("Some of its superscripts may read as ordinary text.")
+        package.notes.append(Notice("superscripts_unmarked"))
     for name in package.names(r"(?i)\.(x?html?|xml)$"):
         text = package.read(name).decode(errors="surrogateescape")
         package.write(name, _SHIFTED_TEXT.sub(_spell_out, text).encode(errors="surrogateescape"))

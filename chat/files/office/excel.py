@@ -4,24 +4,25 @@ from collections.abc import Iterator
 
 from lxml import etree
 
+from chat.agent.notices import Notice
 from chat.files.office.number_formats import has_split_seconds, plain_format
 from chat.files.office.package import NO_COMMENTS, Element, Package, attribute, is_on, sibling_tag
 from chat.files.typography import in_font, is_symbol_font, shifted
 
 STRINGS = r"^xl/sharedStrings\.xml$"
-HIDDEN = "Its hidden sheets, rows and columns are included."
-SPLIT_SECONDS = "Its times are rounded to whole seconds."
+HIDDEN = Notice("hidden_cells_included")
+SPLIT_SECONDS = Notice("times_rounded")
 
 
 def prepare(package: Package) -> None:
     if package.names(r"^xl/workbook\.bin$"):
-        package.notes.append("In this format, hidden cells and some dates are not recognised.")
+        package.notes.append(Notice("binary_workbook"))
     sheets = list(package.xml(r"^xl/worksheets/[^/]+\.xml$"))
     for root in package.xml(r"^xl/styles\.xml$"):
         package.notes += _plain_formats(root)
         _spell_out_symbols(root, package, sheets)
         if _has_struck_cells(root):
-            package.notes.append("Cells that are struck out are not marked as such.")
+            package.notes.append(Notice("struck_cells_unmarked"))
     books = list(package.xml(r"^xl/workbook\.xml$"))
     for root in (*books, *sheets):
         for each in root.iter("{*}sheet", "{*}row", "{*}col"):
@@ -33,11 +34,11 @@ def prepare(package: Package) -> None:
             _spell_out(run)
     is_stale = any(book.find("{*}calcPr[@fullCalcOnLoad]") is not None for book in books)
     if _show_formulas(sheets, is_stale):
-        package.notes.append("Some formulas have no saved result, so they are sent as formulas.")
+        package.notes.append(Notice("formulas_without_results"))
     if package.names(r"^xl/comments"):
         package.notes.append(NO_COMMENTS)
     if any(_has_drawn_text(root) for root in package.xml(r"^xl/drawings/[^/]+\.xml$")):
-        package.notes.append("Its charts and text boxes are not read.")
+        package.notes.append(Notice("charts_left_out"))
     for name in package.names(r"^xl/worksheets/_rels/"):
         for root in package.part(name):
             links = root.iterfind("{*}Relationship[@TargetMode='External']")

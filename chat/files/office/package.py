@@ -10,13 +10,14 @@ from zipfile import ZipFile
 
 from lxml import etree
 
+from chat.agent.notices import Notice
 from chat.files.file import MB, Unusable
 
 Element: TypeAlias = etree._Element
 
 MAX_UNPACKED = 50 * MB  # without its pictures and other media, which are not unpacked
-NO_PICTURES = "Its pictures are not sent."
-NO_COMMENTS = "Its comments are not read."
+NO_PICTURES = Notice("pictures_left_out")
+NO_COMMENTS = Notice("comments_left_out")
 _PICTURE = re.compile(r"(?i)(?<!thumbnail)\.(png|jpe?g|gif|webp|tiff?|bmp|[ew]mf|svg)$")
 _MEDIA = re.compile(r"(?i)\.(mp[34]|m4[av]|wav|wm[av]|avi|mov|o?[dt]?ttf|otf|fntdata|woff2?)$")
 
@@ -39,10 +40,10 @@ class Package:
             if not (_PICTURE.search(entry.filename) or _MEDIA.search(entry.filename))
         }
         if any(entry.flag_bits & 1 for entry in self._entries.values()):
-            raise Unusable("It is encrypted. Save a copy without the password.")
+            raise Unusable(Notice("file_encrypted"))
         if sum(entry.file_size for entry in self._entries.values()) > MAX_UNPACKED:
-            raise Unusable(f"It unpacks to more than {MAX_UNPACKED // MB} MB. Attach a part of it.")
-        self.notes = [NO_PICTURES] if self.names(_PICTURE.pattern) else []
+            raise Unusable(Notice("file_unpacks_too_large", size=MAX_UNPACKED // MB))
+        self.notes: list[str] = [NO_PICTURES] if self.names(_PICTURE.pattern) else []
         self.remarks: list[str] = []
 
     def names(self, pattern: str) -> list[str]:
@@ -62,7 +63,7 @@ class Package:
                 if name not in self._roots:
                     self._roots[name] = etree.fromstring(self.read(name), parser)
             except etree.XMLSyntaxError:  # anydoc refuses it, or reads what it can
-                self.notes.append("It is partly damaged, so something may be missing.")
+                self.notes.append(Notice("partly_damaged"))
             else:
                 yield self._roots[name]
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from chat.agent.notices import Notice
 from chat.files.office.package import NO_COMMENTS, NO_PICTURES, Prepared
 from chat.files.typography import hidden, in_font, is_symbol_font, shifted
 
@@ -22,8 +23,8 @@ _DATA = ("fonttbl", "stylesheet", "colortbl", "listtable", "pict", "fldinst", "o
 _LEFT_OUT = {
     "pict": NO_PICTURES,
     "annotation": NO_COMMENTS,
-    "header": "Its headers and footers are not read.",
-    "footer": "Its headers and footers are not read.",
+    "header": Notice("headers_left_out"),
+    "footer": Notice("headers_left_out"),
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lxml import etree
 
+from chat.agent.notices import Notice
 from chat.files.office.package import (
     Element,
     Package,
@@ -33,7 +34,7 @@ def prepare(package: Package) -> None:
         for run in list(root.iter(sibling_tag(root, "r"))):
             _spell_out(run, styles, comments)
         if root.find(".//{*}altChunk") is not None:
-            package.notes.append("A document that is embedded in it is not read.")
+            package.notes.append(Notice("embedded_left_out"))
     for place in ("Header", "Footer"):
         for root in package.xml(rf"^word/{place.lower()}\d*\.xml$"):
             etree.strip_elements(root, "{*}Fallback")  # a text box's second copy

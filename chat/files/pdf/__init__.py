@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pypdfium2 import PdfDocument, PdfiumError, PdfObject, PdfPage, PdfTextPage, raw
 
 from chat.agent.messages import Picture
+from chat.agent.notices import Notice
 from chat.files.file import MAX_PICTURES, Reading, Unusable, check_length
 from chat.files.pdf.annotations import annotation_lines
 from chat.files.pdf.text import is_garbled, page_text
@@ -30,13 +31,14 @@ def read_pdf(data: bytes) -> Reading:
     try:
         with closing(PdfDocument(data)) as document:
             if len(document) > MAX_PAGES:
-                raise Unusable(f"It has {len(document):,} pages; the limit is {MAX_PAGES}.")
+                count = f"{len(document):,}"
+                raise Unusable(Notice("file_too_many_pages", count=count, limit=MAX_PAGES))
             document.init_forms()
             return _read(document)
     except PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise Unusable("It is encrypted. Save a copy without the password.") from None
-        raise Unusable("The PDF is damaged. Save or download it again.") from None
+            raise Unusable(Notice("file_encrypted")) from None
+        raise Unusable(Notice("pdf_damaged")) from None
 
 
 def _read(document: PdfDocument) -> Reading:
@@ -46,10 +48,7 @@ def _read(document: PdfDocument) -> Reading:
     if not (has_text or scans):
         return Reading("application/pdf")
     if not has_text and len(scans) > MAX_PICTURES:
-        raise Unusable(
-            f"It has {len(scans)} scanned pages; the limit is {MAX_PICTURES}. "
-            "Attach a part of it, or run text recognition on it."
-        )
+        raise Unusable(Notice("file_too_many_scans", count=len(scans), limit=MAX_PICTURES))
     sent, blocks = scans[:MAX_PICTURES], []
     for number, page in pages.items():
         remark = SENT if number in sent else NOT_SENT if page.is_scanned else ""
@@ -57,13 +56,11 @@ def _read(document: PdfDocument) -> Reading:
         blocks.append(f"[Page {number}]\n{body}")
     text = "\n\n".join(blocks)
     notes = {
-        f"Scanned pages, sent as pictures to a model that takes them: {len(sent)}.": sent,
-        f"Scanned pages past the limit, left out: {len(scans) - len(sent)}.": scans != sent,
-        "Its pictures are not sent.": any(page.has_pictures for page in pages.values()),
+        Notice("scans_sent", count=len(sent)): sent,
+        Notice("scans_left_out", count=len(scans) - len(sent)): scans != sent,
+        Notice("pictures_left_out"): any(page.has_pictures for page in pages.values()),
         UNKNOWN_SYMBOLS: PRIVATE_SYMBOL.search(text),
-        "It is an XFA form, of which only the printed part is read.": (
-            document.get_formtype() == raw.FORMTYPE_XFA_FULL
-        ),
+        Notice("xfa_form"): (document.get_formtype() == raw.FORMTYPE_XFA_FULL),
     }
     pictures = tuple(_picture(document, number, len(sent)) for number in sent)
     said = tuple(note for note, applies in notes.items() if applies)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chat.agent.events import Passback, StopReason, Usage
+from chat.agent.notices import Notice, joined
 from chat.agent.text import repair_text
 from chat.providers.emitter import REFUSED, WINDOW_FULL, Emitter
 from chat.providers.errors import ProviderError
@@ -25,11 +26,9 @@ REASONS = {
 }
 NOTICES = {
     "refusal": REFUSED,
-    "pause_turn": "The provider paused a long turn before its end. Ask the model to go on.",
+    "pause_turn": Notice("turn_paused"),
     "model_context_window_exceeded": WINDOW_FULL,
-    "schema_enforcement_failed": (
-        "The provider could not make the answer fit its schema. Try again."
-    ),
+    "schema_enforcement_failed": Notice("schema_not_met"),
 }
 
 
@@ -122,7 +121,7 @@ class Decoder:
 
     def _pass_back(self, block: dict[str, str] | None) -> None:
         if block and any(repair_text(value) != value for value in block.values()):
-            return  # it cannot be stored as it is, and a mended one would be refused for ever
+            return  # it cannot be stored as it is, and a repaired one would be refused for ever
         place = {"characters": self._characters, "calls": self._calls}
         self._emit.events.append(Passback(PASSBACK, {**place, "block": block}))
 
@@ -131,11 +130,11 @@ class Decoder:
             return
         self._emit.reason = REASONS.get(reason, StopReason.OTHER)
         if reason in NOTICES or reason not in REASONS:
-            notice = NOTICES.get(reason, f"The provider ended the answer early ({reason[:100]}).")
+            notice: str = NOTICES.get(reason, Notice("ended_early", reason=reason[:100]))
             details = delta.get("stop_details")
             if isinstance(details, dict) and isinstance(said := details.get("explanation"), str):
-                notice += f" It said: {said[:1000]}"
-            self._emit.notice = repair_text(notice)
+                notice = joined(notice, Notice("quote", words=said[:1000]))
+            self._emit.notice = notice
 
     def _read_usage(self, source: dict[str, Any]) -> None:
         """Later counts are totals. A gateway sends 0 for one that it does not know."""

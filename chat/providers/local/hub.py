@@ -13,6 +13,7 @@ from typing import Self, TypeVar
 from huggingface_hub import HfApi, hf_hub_url
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
+from chat.agent.notices import Notice
 from chat.providers.local.errors import HubRefusedError, LocalModelError
 
 PATIENCE = 10.0  # seconds
@@ -85,8 +86,7 @@ def _explained(api: HfApi, repository: str) -> Iterator[None]:
             raise HubRefusedError(repository, status) from error
         cause = f"HTTP {status}" if status else str(error).partition("\n")[0] or "no answer"
         raise LocalModelError(
-            f"Could not download {repository} from {api.endpoint} ({cause}). Check the network "
-            "and try again, set HF_ENDPOINT to a mirror, or set AGENT_MODEL to a .gguf file."
+            Notice("download_failed", name=repository, address=api.endpoint, cause=cause)
         ) from error
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from chat.agent.events import StopReason
+from chat.agent.notices import Notice
 from chat.providers.emitter import FILTERED, REFUSED, WINDOW_FULL, Emitter
 from chat.providers.errors import ProviderError
 from chat.providers.frames import BadStream, Frame, field, objects
@@ -35,7 +36,7 @@ INTERRUPTIONS = (
     "error",  # OpenRouter, Mistral
     *("function_call_filter", "malformed_function_call"),  # Gemini
 )
-LEAKED_CALL = "The model wrote a tool call as text, so nothing was run. Try again."
+LEAKED_CALL = Notice("call_as_text")
 
 
 class Decoder:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from chat.agent.notices import Notice
 from chat.transfer.errors import BadFile
 from chat.transfer.outline import (
     CITATION,
@@ -41,11 +42,8 @@ def refuse_manifest(document: Any) -> None:
             wanted = [
                 name for name in names if re.fullmatch(r"conversations[\w-]{0,40}\.zip", name)
             ]
-            raise BadFile(
-                "it is Claude's list of downloads, and holds no conversations. Download "
-                f"{', '.join(wanted[:10]) or 'conversations-000.zip'} from the link in it, "
-                "and import that."
-            )
+            name = ", ".join(wanted[:10]) or "conversations-000.zip"
+            raise BadFile(Notice("import_claude_downloads", name=name))
 
 
 def read(document: Any) -> Outline:

@@ -1,0 +1,289 @@
+"""The English of each notice, by its code.
+
+Codes and the names of parameters are stored, so a released one keeps its meaning. The wording
+may change: stored notices keep their English, and are translated as the new wording is.
+"""
+
+
+def gettext_noop(text: str) -> str:
+    """Marks a text for `makemessages`, without importing Django."""
+    return text
+
+
+TEXTS = {
+    # Why a message or an action is refused
+    "message_empty": gettext_noop("The message is empty."),
+    "message_too_many_tokens": gettext_noop(
+        "The message is about %(size)s tokens long, and the limit is %(limit)s: the model's "
+        "window of %(window)s also holds the prompt, the tools and the answer. Shorten it, or "
+        "choose a model with a larger window."
+    ),
+    "conversation_busy": gettext_noop(
+        "The conversation was busy with another answer. Try again when it has ended."
+    ),
+    "conversation_moved_on": gettext_noop("The conversation has moved on since that answer."),
+    "conversation_deleted": gettext_noop("This conversation has been deleted."),
+    "shutting_down": gettext_noop("The server is shutting down. Try again in a moment."),
+    "call_not_waiting": gettext_noop("That call is not waiting for approval."),
+    "call_allowed_already": gettext_noop("That call was allowed already."),
+    "call_denied_already": gettext_noop("That call was denied already."),
+    "not_stored": gettext_noop(
+        "The database could not be written (%(cause)s). Check it and the free disk space."
+    ),
+    # Why an answer or a run ended early
+    "stopped": gettext_noop("Stopped."),
+    "calls_passed_over": gettext_noop("Stopped: the conversation went on without these calls."),
+    "interrupted": gettext_noop(
+        "Interrupted: the program went down before the answer was finished."
+    ),
+    "token_limit": gettext_noop("The answer was cut off: the model reached its token limit."),
+    "window_full": gettext_noop(
+        "The answer was cut off: the conversation has filled the model's window."
+    ),
+    "filtered": gettext_noop("The provider's content filter ended the answer."),
+    "model_refused": gettext_noop("The model refused to answer."),
+    "no_answer": gettext_noop("The model finished without an answer. Try again."),
+    "call_as_text": gettext_noop(
+        "The model wrote a tool call as text, so nothing was run. Try again."
+    ),
+    "calls_not_run": gettext_noop("Its tool calls were not run."),
+    "turn_paused": gettext_noop(
+        "The provider paused a long turn before its end. Ask the model to go on."
+    ),
+    "schema_not_met": gettext_noop(
+        "The provider could not make the answer fit its schema. Try again."
+    ),
+    "ended_early": gettext_noop("The provider ended the answer early (%(reason)s)."),
+    "step_limit": gettext_noop(
+        "The model was still calling tools at the step limit of %(limit)s, so the run ended here. "
+        "Continue it, or raise AGENT_MAX_STEPS."
+    ),
+    "same_call_failed": gettext_noop(
+        "The model made the same call to %(tool)s %(count)s times and it failed each time, so the "
+        "run ended here. Tell it what to do differently, or fix the tool."
+    ),
+    "run_not_stored": gettext_noop(
+        "The database could not be written (%(cause)s), so the run was ended. Check the free disk "
+        "space and the database, then continue."
+    ),
+    # Compaction
+    "nothing_to_compact": gettext_noop("There is nothing to compact yet."),
+    "not_compacted": gettext_noop("The conversation was not compacted."),
+    "no_summary": gettext_noop("The model wrote no summary."),
+    "summary_cut_off": gettext_noop("The summary was cut off by the token limit."),
+    "history_dropped": gettext_noop(
+        "%(provider)s is dropping history without saying so: the request grew, but it read only "
+        "%(count)s tokens. Raise %(setting)s on that server, or set "
+        "AGENT_CONTEXT_WINDOW=%(window)s so that old turns are summarised instead."
+    ),
+    # A provider's errors. `status` is empty, or such as " (HTTP 401)".
+    "quote": gettext_noop("It said: %(words)s"),
+    "key_refused": gettext_noop(
+        "%(provider)s refused the API key%(status)s. Check %(setting)s and restart."
+    ),
+    "rate_limited": gettext_noop(
+        "%(provider)s is limiting requests%(status)s. Wait a little and try again."
+    ),
+    "no_balance": gettext_noop(
+        "%(provider)s says that the account has no balance or quota left%(status)s. Top it up and "
+        "try again."
+    ),
+    "overflow": gettext_noop(
+        "%(provider)s says that the conversation is too long for this model%(status)s. Set "
+        "AGENT_CONTEXT_WINDOW to its real window, or choose a model with a larger one."
+    ),
+    "moderated": gettext_noop(
+        "%(provider)s refused the conversation in its moderation%(status)s. Use Retry, or edit "
+        "the question, to go on without the text that it objects to."
+    ),
+    "started_without_tools": gettext_noop(
+        "%(provider)s cannot use tools as it was started%(status)s. Restart it with the flags "
+        "that it names."
+    ),
+    "request_over_rate": gettext_noop(
+        "%(provider)s allows this account fewer tokens a minute than this one request "
+        "has%(status)s. Start a new conversation, or raise the account's limit."
+    ),
+    "server_fault": gettext_noop(
+        "%(provider)s reported a fault of its own%(status)s. Try again in a moment."
+    ),
+    "unknown_model": gettext_noop(
+        "%(provider)s does not know this model%(status)s. Choose another, or check AGENT_MODEL."
+    ),
+    "model_without_tools": gettext_noop(
+        "%(provider)s does not offer tools with this model%(status)s. Choose another model."
+    ),
+    "tool_call_refused": gettext_noop(
+        "%(provider)s refused a tool call that the model wrote%(status)s. Try again, or choose "
+        "another model."
+    ),
+    "no_endpoint": gettext_noop(
+        "%(provider)s has no chat endpoint at this address%(status)s. Check AGENT_BASE_URL and "
+        "AGENT_MODEL."
+    ),
+    "access_denied": gettext_noop(
+        "%(provider)s denied access%(status)s. Check that the key may use this model from here."
+    ),
+    "request_refused": gettext_noop(
+        "%(provider)s refused the request%(status)s. Its words below say what to change."
+    ),
+    "provider_error": gettext_noop(
+        "%(provider)s reported an error%(status)s. Try again, or choose another model."
+    ),
+    "bad_stream": gettext_noop("%(provider)s sent %(fault)s. Try again."),
+    "not_a_stream": gettext_noop(
+        "%(provider)s answered with %(kind)s that is not an event stream. Check AGENT_BASE_URL. "
+        "It said: %(words)s"
+    ),
+    "stream_cut_off": gettext_noop(
+        "%(provider)s's stream stopped early, so the answer is cut off. Try again."
+    ),
+    # A fault of the connection is recorded without the provider's name, which comes before it.
+    "connection_fault": gettext_noop("%(provider)s %(fault)s"),
+    "silent": gettext_noop(
+        "sent no data for %(count)s seconds, so the call was ended. Try again, or raise "
+        "AGENT_IDLE_TIMEOUT."
+    ),
+    "connection_broken": gettext_noop(
+        "broke the connection (%(cause)s), so the answer is cut off. Try again."
+    ),
+    "unreachable": gettext_noop(
+        "could not be reached at %(address)s: %(cause)s. Check the network, any proxy and "
+        "AGENT_BASE_URL."
+    ),
+    "connection_refused": gettext_noop("the connection was refused"),
+    "connection_timed_out": gettext_noop("no answer came in time"),
+    "reply_too_large": gettext_noop(
+        "sent a reply of more than %(size)s MB, so the call was ended. Try again, or raise "
+        "AGENT_MAX_REPLY_MB."
+    ),
+    "frame_too_large": gettext_noop(
+        "sent a frame of more than %(size)s MB, so the call was ended. Try again, or raise "
+        "AGENT_MAX_FRAME_MB."
+    ),
+    # The local model
+    "no_model": gettext_noop("No model is available."),
+    "no_local_extra": gettext_noop(
+        "A local model needs the [local] extra (missing: %(names)s). Install agentsite with that "
+        "extra, or in a checkout run `pip install -r requirements-local.txt`."
+    ),
+    "download_failed": gettext_noop(
+        "Could not download %(name)s from %(address)s (%(cause)s). Check the network and try "
+        "again, set HF_ENDPOINT to a mirror, or set AGENT_MODEL to a .gguf file."
+    ),
+    "how_to_set_a_key": gettext_noop(
+        "To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to %(file)s and restart."
+    ),
+    # Why a file cannot be attached
+    "file_refused": gettext_noop("“%(name)s” cannot be attached."),
+    "too_many_files": gettext_noop(
+        "A message can have %(limit)s files, and this one has %(count)s."
+    ),
+    "file_empty": gettext_noop("It is empty, or holds no text."),
+    "file_too_long": gettext_noop("It has more than %(limit)s characters. Attach a part of it."),
+    "file_too_many_pages": gettext_noop("It has %(count)s pages; the limit is %(limit)s."),
+    "file_encrypted": gettext_noop("It is encrypted. Save a copy without the password."),
+    "file_too_large": gettext_noop("It is larger than %(size)s MB (AGENT_MAX_ATTACHMENT_MB)."),
+    "file_not_text": gettext_noop("It is not text, or has more than %(limit)s characters."),
+    "file_unpacks_too_large": gettext_noop(
+        "It unpacks to more than %(size)s MB. Attach a part of it."
+    ),
+    "pdf_damaged": gettext_noop("The PDF is damaged. Save or download it again."),
+    "picture_damaged": gettext_noop("The picture is damaged. Save or download it again."),
+    "picture_too_large": gettext_noop("It has more than %(limit)s million pixels. Scale it down."),
+    "file_too_slow": gettext_noop("Reading it took more than %(count)s s. Attach a part of it."),
+    "file_out_of_memory": gettext_noop(
+        "Reading it needs more than %(size)s MB of memory. Attach a part of it."
+    ),
+    "file_unreadable": gettext_noop("It could not be read. Save or download it again."),
+    "file_binary": gettext_noop(
+        "It is a binary file. Attach text, a PDF, an Office document or a picture."
+    ),
+    "file_too_many_scans": gettext_noop(
+        "It has %(count)s scanned pages; the limit is %(limit)s. Attach a part of it, or run text "
+        "recognition on it."
+    ),
+    "document_too_complex": gettext_noop(
+        "It is too large or too deeply nested. Attach a part of it."
+    ),
+    "document_damaged": gettext_noop(
+        "It is damaged, or not a document. Save or download it again."
+    ),
+    "document_unknown": gettext_noop(
+        "It is an archive, or a kind of document that cannot be read. Unpack it."
+    ),
+    "document_without_text": gettext_noop("It holds pictures and no text. Save it as a PDF."),
+    # What was guessed or left out of a file
+    "encoding": gettext_noop("Read as %(name)s."),
+    "encoding_unsure": gettext_noop(
+        "Read as %(name)s, which is an unsure guess. If it is wrong, save it as UTF-8."
+    ),
+    "unknown_symbols": gettext_noop("Some symbols in it could not be read."),
+    "first_frame_only": gettext_noop("Only the first of its %(count)s frames is sent."),
+    "scaled_down": gettext_noop("It is sent scaled down, at %(width)s × %(height)s pixels."),
+    "sent_in_parts": gettext_noop("It is sent in %(count)s parts."),
+    "scans_sent": gettext_noop(
+        "Scanned pages, sent as pictures to a model that takes them: %(count)s."
+    ),
+    "scans_left_out": gettext_noop("Scanned pages past the limit, left out: %(count)s."),
+    "pictures_left_out": gettext_noop("Its pictures are not sent."),
+    "xfa_form": gettext_noop("It is an XFA form, of which only the printed part is read."),
+    "comments_left_out": gettext_noop("Its comments are not read."),
+    "partly_damaged": gettext_noop("It is partly damaged, so something may be missing."),
+    "embedded_left_out": gettext_noop("A document that is embedded in it is not read."),
+    "hidden_cells_included": gettext_noop("Its hidden sheets, rows and columns are included."),
+    "binary_workbook": gettext_noop(
+        "In this format, hidden cells and some dates are not recognised."
+    ),
+    "struck_cells_unmarked": gettext_noop("Cells that are struck out are not marked as such."),
+    "formulas_without_results": gettext_noop(
+        "Some formulas have no saved result, so they are sent as formulas."
+    ),
+    "charts_left_out": gettext_noop("Its charts and text boxes are not read."),
+    "headers_left_out": gettext_noop("Its headers and footers are not read."),
+    "superscripts_unmarked": gettext_noop("Some of its superscripts may read as ordinary text."),
+    "old_format": gettext_noop(
+        "In this old format, superscripts, symbol fonts, deletions, comments and pictures may not "
+        "be recognised. Save it in the new format if they matter."
+    ),
+    "times_rounded": gettext_noop("Its times are rounded to whole seconds."),
+    # Imports
+    "import_refused": gettext_noop("%(title)s: %(reason)s"),
+    "import_unknown_format": gettext_noop(
+        "it is in no format that this version reads. Those are the conversations of ChatGPT, "
+        "DeepSeek, Claude, Open WebUI, LibreChat and agentsite, and OpenAI message lists."
+    ),
+    "import_bad_json": gettext_noop("it is cut short, damaged or not JSON (%(cause)s)."),
+    "import_bad_encoding": gettext_noop("it is cut short, or not JSON in UTF-8 or a zip."),
+    "zip_cut_short": gettext_noop("the zip is cut short or damaged. Download it again."),
+    "zip_damaged": gettext_noop("the zip is damaged. Download it again."),
+    "zip_without_json": gettext_noop(
+        "the zip holds no JSON file. If it holds another zip, import that one."
+    ),
+    "zip_unsupported": gettext_noop(
+        "the zip has a password or an unusual compression. Unpack it first."
+    ),
+    "zip_too_large": gettext_noop(
+        "its JSON unpacks past the limit of %(size)s MB (AGENT_MAX_IMPORT_MB). Unpack it, and "
+        "import the files that it holds."
+    ),
+    "import_cycle": gettext_noop("the parents of its messages form a cycle."),
+    "import_field_missing": gettext_noop("the field %(name)s is missing."),
+    "import_wrong_kind": gettext_noop("a field holds the wrong kind of value (%(cause)s)."),
+    "import_no_room": gettext_noop(
+        "the temporary folder %(folder)s cannot be written to (%(cause)s). Make room there, or "
+        "name another in TMPDIR."
+    ),
+    "import_stood_still": gettext_noop(
+        "the import stood still for too long. Import the file again."
+    ),
+    "import_claude_downloads": gettext_noop(
+        "it is Claude's list of downloads, and holds no conversations. Download %(name)s from the "
+        "link in it, and import that."
+    ),
+    "import_replies_too_deep": gettext_noop(
+        "its replies are nested too deep. Export it from LibreChat again, without “Recursive”."
+    ),
+    "exported_unfinished": gettext_noop("This answer was unfinished when it was exported."),
+    "exported_failed": gettext_noop("This answer had failed when it was exported."),
+}
