@@ -1,4 +1,4 @@
-"""The docs name every setting, command and flag, and their links lead somewhere."""
+"""The docs name every setting, command and flag, the index lists every page, and links resolve."""
 
 import re
 
@@ -8,7 +8,8 @@ from django.core.management.base import BaseCommand
 
 from tests.support.site import ROOT
 
-PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [*sorted(ROOT.glob("README*.md")), ROOT / "CHANGELOG.md", *MANUAL]
 COMMANDS = sorted(name for name, app in get_commands().items() if app in ("agentsite", "chat"))
 
 
@@ -16,11 +17,32 @@ def flags(parser):
     return set(re.findall(r"(?<=\[)--?[\w-]+", parser.format_usage()))
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def links(page):
+    """The file and the anchor, which may be empty, of each link within the repository."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / (file or page.name)).resolve(), anchor) for file, anchor in found]
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def path_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def test_the_settings_page_lists_the_options_that_the_code_reads():
     sources = [*ROOT.glob("agentsite/**/*.py"), *ROOT.glob("chat/**/*.py")]
     code = "".join(path.read_text("utf-8") for path in sources)
     page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("settings", "limits"))
-    read = set(re.findall(r'"(AGENT_[A-Z_]+)"', code)) - {"AGENT_ENV_FILES"}
+    internal = {"AGENT_ENV_FILES", "AGENT_SCRIPTED_PROVIDER"}
+    read = set(re.findall(r'"(AGENT_[A-Z_]+)"', code)) - internal
     assert set(re.findall(r"^\| `(AGENT_[A-Z_]+)`", page, re.M)) == read
 
 
@@ -28,12 +50,31 @@ def test_the_settings_page_lists_the_options_that_the_code_reads():
 def test_the_commands_page_lists_each_command_with_its_flags(name):
     parser = load_command_class(get_commands()[name], name).create_parser("agentsite", name)
     own = flags(parser) - flags(BaseCommand().create_parser("agentsite", name))
-    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    page = (ROOT / "docs/terminal.md").read_text("utf-8")
     usage = re.search(rf"^\| `{name}\b([^`]*)`", page, re.M)[1]
     assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", usage)) == own
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=path_of)
 def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [file for file, _ in links(page) if not file.exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=path_of)
+def test_anchors_lead_to_one_heading(page):
+    anchored = [(file, anchor) for file, anchor in links(page) if anchor]
+    assert [(file, anchor) for file, anchor in anchored if anchors(file).count(anchor) != 1] == []
+
+
+@pytest.mark.parametrize("name", ["docs/README.md", "README.md", "README.zh-CN.md"])
+def test_every_page_is_listed(name):
+    listed = {file for file, _ in links(ROOT / name)}
+    assert {page.resolve() for page in MANUAL if page != ROOT / name} - listed == set()
+
+
+def test_the_pages_that_the_code_cites_exist():
+    sources = [
+        path for top in ("agentsite", "chat", "tests") for path in ROOT.glob(f"{top}/**/*.py")
+    ]
+    code = "".join(path.read_text("utf-8") for path in sources)
+    assert set(re.findall(r"\bdocs/([\w-]+\.md)", code)) - {page.name for page in MANUAL} == set()

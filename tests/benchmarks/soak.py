@@ -1,6 +1,6 @@
 """Users who send, stop and reload for a long time, against two processes behind nginx.
 
-It needs nginx, PostgreSQL and Redis, and starts its own. See docs/deployment.md.
+It needs nginx, PostgreSQL and Redis, and starts its own. See docs/performance.md.
 """
 
 import argparse

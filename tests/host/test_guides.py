@@ -27,7 +27,7 @@ def test_each_block_is_the_file_that_it_names(page):
 
 
 def test_the_guide_lists_every_check():
-    sources = "".join(path.read_text("utf-8") for path in ROOT.glob("chat/*checks.py"))
+    sources = "".join(path.read_text("utf-8") for path in ROOT.glob("chat/**/*checks.py"))
     guide = (ROOT / "docs/embedding.md").read_text("utf-8")
 
     assert set(re.findall(r"chat\.[EW]\d+", guide)) == set(re.findall(r"chat\.[EW]\d+", sources))

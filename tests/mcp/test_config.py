@@ -13,7 +13,7 @@ from tests.support.site import ROOT, command
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_guide_s_example_is_read_however_it_is_saved(tmp_path, monkeypatch, encoding):
     monkeypatch.setenv("DOCS_TOKEN", "abc")
-    example = re.search(r"```json\n(.*?)```", (ROOT / "docs/mcp.md").read_text("utf-8"), re.S)[1]
+    example = re.search(r"```json\n(.*?)```", (ROOT / "docs/tools.md").read_text("utf-8"), re.S)[1]
     (path := tmp_path / "mcp.json").write_text(example, encoding, newline="\r\n")
     docs, git, time = read_config(path).values()
     assert docs.headers == {"Authorization": "Bearer abc"}

@@ -65,7 +65,7 @@ def test_every_family_leaves_room_for_a_question(profile):
 
 
 def test_the_manual_lists_every_profile_as_it_is():
-    manual = (ROOT / "docs" / "providers.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "models.md").read_text("utf-8")
     table = manual.split("| `AGENT_PROVIDER` |")[1].split("\n\n")[0].splitlines()[2:]
     rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table]
     assert [row[:4] for row in rows] == [
