@@ -79,7 +79,7 @@ def _with_failed_call(listed: Any, **fields: Any) -> Q:
     if listed is ModelCall:
         return failed
     way = "run" if listed is Run else "conversation"
-    return Q(pk__in=ModelCall.objects.filter(failed).values(way))
+    return Q(pk__in=ModelCall.objects.filter(failed).exclude(**{way: None}).values(way))
 
 
 def _with_failed_run(listed: Any) -> Q:

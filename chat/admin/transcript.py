@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 
-from chat.admin.sizes import SizeChart
+from chat.admin.chart import SizeChart
 from chat.agent.events import Usage
-from chat.agent.tree import Tree
 from chat.models import Conversation, Message
 from chat.models.model_call import total_usage
 
@@ -15,7 +14,7 @@ MESSAGES_PER_PAGE = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TranscriptEntry:
     """A message, and the other versions of it."""
 
     message: Message
@@ -32,15 +31,16 @@ class Transcript:
     """The current branch from its root, and each other branch from where it forks off."""
 
     def __init__(self, conversation: Conversation) -> None:
-        self._tree = Tree(conversation.messages.prefetch_related("tool_calls", "model_calls"))
+        self._tree = conversation.tree()
+        self._calls_without_reply = conversation.model_calls.filter(message=None)
         current = self._tree.path(conversation.leaf_id)
         self.current = self._entries(current, is_current=True)
         self.others = [self._entries(branch) for branch in self._branches_beside(current)]
 
     @property
     def usage(self) -> Usage | None:
-        calls = (call for each in self._tree.messages.values() for call in each.model_calls.all())
-        return total_usage(calls)
+        calls = (call for each in self._tree.messages.values() for call in each.model_call_list)
+        return total_usage([*calls, *self._calls_without_reply])
 
     @property
     def sizes(self) -> SizeChart:
@@ -55,10 +55,10 @@ class Transcript:
                 branch.append(message)
         return sorted(by_last_id.values(), key=lambda branch: branch[0].pk)
 
-    def _entries(self, branch: list[Message], is_current: bool = False) -> list[Entry]:
+    def _entries(self, branch: list[Message], is_current: bool = False) -> list[TranscriptEntry]:
         messages = self._tree.messages
         return [
-            Entry(
+            TranscriptEntry(
                 message,
                 [messages[id] for id in self._tree.siblings(message.pk)],
                 is_current,
@@ -68,7 +68,7 @@ class Transcript:
         ]
 
 
-class Sheet:
+class TranscriptPage:
     """The page of a transcript that a request asks for, by `page` or by a `message` on it."""
 
     def __init__(self, transcript: Transcript, request: HttpRequest) -> None:

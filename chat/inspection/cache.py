@@ -6,20 +6,20 @@ the branch, its options and its stored inputs, and those are compared instead.
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 
-from chat.models import Message, ModelCall, Recording
-from chat.models.recording import RequestPart
+from chat.calls.recording import Recordings, Unreadable
+from chat.models import Message, ModelCall
 
 # Providers cache in blocks, so even a hit leaves out the end of the request before.
 HIT_SHARE = 0.8
 
 
-class Cause(TextChoices):
+class MissCause(TextChoices):
     MODEL = "model", _("Another model")
     SYSTEM = "system", _("The system prompt changed")
     TOOLS = "tools", _("The tools changed")
@@ -30,54 +30,49 @@ class Cause(TextChoices):
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class RequestSize:
     """A call whose size was reported. It has causes only if it missed the cache."""
 
     call: ModelCall
     size: int
-    causes: Sequence[Cause] = ()
+    causes: Sequence[MissCause] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Inputs:
-    system: str
-    tools: str
-
-
-def sent_along(path: Sequence[Message]) -> Iterator[Sent]:
-    """The messages' `model_calls` should be prefetched."""
-    inputs = _inputs_by_call(path[0].conversation_id) if path else {}
+def request_sizes(path: Sequence[Message]) -> Iterator[RequestSize]:
+    if not path:
+        return
+    recordings = Recordings.for_inputs(path[0].conversation_id)
     before, is_compacted = None, False
     for message in path:
-        for call in message.model_calls.all():
+        for call in message.model_call_list:
             if not (size := call.input_tokens):
                 continue
             if call.purpose != ModelCall.Purpose.ANSWER:
-                yield Sent(call, size)
+                yield RequestSize(call, size)
                 continue
             if before and call.cached_tokens < HIT_SHARE * min(before.input_tokens or 0, size):
-                yield Sent(call, size, _causes(before, call, inputs, is_compacted))
+                yield RequestSize(call, size, _causes(before, call, recordings, is_compacted))
             else:
-                yield Sent(call, size)
+                yield RequestSize(call, size)
             before, is_compacted = call, False
         if message.role == Message.Role.SUMMARY and message.state == Message.State.COMPLETE:
             is_compacted = True
 
 
 def _causes(
-    before: ModelCall, call: ModelCall, inputs: dict[int, Inputs | None], is_compacted: bool
-) -> list[Cause]:
+    before: ModelCall, call: ModelCall, recordings: Recordings, is_compacted: bool
+) -> list[MissCause]:
     if (before.model, before.url) != (call.model, call.url):
-        return [Cause.MODEL]
-    old, new = inputs.get(before.pk), inputs.get(call.pk)
+        return [MissCause.MODEL]
+    old, new = _inputs(before, recordings), _inputs(call, recordings)
     findings = {
-        Cause.SYSTEM: old and new and old.system != new.system,
-        Cause.TOOLS: old and new and old.tools != new.tools,
-        Cause.COMPACTION: is_compacted,
-        Cause.OPTIONS: _options(before) != _options(call),
+        MissCause.SYSTEM: old and new and old["system"] != new["system"],
+        MissCause.TOOLS: old and new and old["tools"] != new["tools"],
+        MissCause.COMPACTION: is_compacted,
+        MissCause.OPTIONS: _options(before) != _options(call),
     }
     causes = [cause for cause, is_found in findings.items() if is_found]
-    return causes or [Cause.NOTHING if old and new else Cause.UNKNOWN]
+    return causes or [MissCause.NOTHING if old and new else MissCause.UNKNOWN]
 
 
 def _options(call: ModelCall) -> dict[str, Any]:
@@ -85,18 +80,10 @@ def _options(call: ModelCall) -> dict[str, Any]:
     return {name: value for name, value in call.options.items() if name != "max_tokens"}
 
 
-def _inputs_by_call(conversation_id: Any) -> dict[int, Inputs | None]:
-    recordings = Recording.objects.filter(call__conversation=conversation_id)
-    parts = RequestPart.objects.filter(
-        conversation=conversation_id, number__in=recordings.values("inputs_part")
-    )
-    by_number = {number: _read(bytes(data)) for number, data in parts.values_list("number", "data")}
-    return {id: by_number.get(number) for id, number in recordings.values_list("pk", "inputs_part")}
-
-
-def _read(data: bytes) -> Inputs | None:
+def _inputs(call: ModelCall, recordings: Recordings) -> dict[str, str] | None:
     try:
-        fields = json.loads(data)
-        return Inputs(fields["system"], json.dumps(fields["tools"]))  # the order of keys matters
-    except (KeyError, RecursionError, TypeError, ValueError):
+        system, tools = recordings.inputs(call)
+    except Unreadable:
         return None
+    # As text, since the order of keys matters to a cache.
+    return {"system": system, "tools": json.dumps([asdict(tool) for tool in tools])}

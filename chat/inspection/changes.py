@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
-from chat.inspection.parts import Difference, Part, Parts, differ
-from chat.inspection.readable import Card
+from chat.inspection.cards import Card
+from chat.inspection.parts import BodyPart, BodyParts, Difference, differ
 from chat.inspection.text import as_json, clip
 
 CONTEXT = 200  # characters kept on each side of a change
@@ -17,7 +17,7 @@ MAX_MATCHED = 400
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class PartChange:
     difference: Difference
 
     @property
@@ -36,14 +36,14 @@ class Change:
         return [(tag, text) for tag, text in _pieces(_words(old), _words(new)) if text]
 
 
-def changes(before: Parts, after: Parts) -> list[Change]:
+def changes(before: BodyParts, after: BodyParts) -> list[PartChange]:
     pairs = [pair for pair in zip(before.head, after.head, strict=True) if differ(*pair)]
     old, new = ([part.serialised for part in each.messages] for each in (before, after))
     for is_same, gone, come in _stretches(old, new):
         if not is_same:
             both = zip_longest(before.messages[gone], after.messages[come])
             pairs += (pair for pair in both if differ(*pair))
-    return [Change(Difference(*pair)) for pair in pairs]
+    return [PartChange(Difference(*pair)) for pair in pairs]
 
 
 def shared_start(old: Sequence[Any], new: Sequence[Any]) -> int:
@@ -82,7 +82,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[A-Za-z0-9_]+|.", text, re.S)
 
 
-def _text(part: Part) -> str:
+def _text(part: BodyPart) -> str:
     card = Card(part)
     lines = (line for b in card.blocks for line in (f"{b.label} {b.name}".strip(), b.text))
     return "\n".join(filter(None, (card.role and f"{card.role}:", *lines)))

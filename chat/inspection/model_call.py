@@ -11,12 +11,12 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from chat.calls.recording import Pruned, Recordings, Unreadable, reading
 from chat.calls.response import Response
-from chat.inspection import curl, recorded, stream
-from chat.inspection.changes import Change, changes
-from chat.inspection.parts import first_difference
-from chat.inspection.readable import Card
-from chat.inspection.recorded import Unavailable
+from chat.inspection import curl, stream
+from chat.inspection.cards import Card
+from chat.inspection.changes import PartChange, changes
+from chat.inspection.parts import BodyParts, first_difference, read_parts
 from chat.inspection.text import as_json, clip, highlighted
 from chat.models import ModelCall
 from chat.providers.profiles import PROFILES
@@ -46,51 +46,52 @@ class CallPage:
     def content(self) -> dict[str, Any]:
         try:
             content: dict[str, Any] = getattr(self, f"_{self.tab}")()
-        except Unavailable as error:
-            return {"problem": str(error)}
+        except Unreadable as error:
+            return {"problem": _explain(error)}
         return content
 
     def _request(self) -> dict[str, Any]:
-        parts = recorded.request(self.call)
+        parts = _parts(self.call, Recordings.of_calls(self.call))
         # The newest messages are those that the model is answering.
         page = self._page([Card(part) for part in parts.messages], CARDS_PER_PAGE, default=-1)
         return {"head": [Card(part) for part in parts.head if part], "page": page}
 
     def _changes(self) -> dict[str, Any]:
-        after = recorded.request(self.call)
-        if (previous := previous_call(self.call)) is None:
-            raise Unavailable(_("This is the conversation's first request of its kind."))
-        before = recorded.request(previous)
+        previous = previous_call(self.call)
+        recordings = Recordings.of_calls(self.call, previous or self.call)
+        after = _parts(self.call, recordings)
+        if previous is None:
+            return {"problem": _("This is the conversation's first request of its kind.")}
+        before = _parts(previous, recordings)
         first = first_difference(before, after)
         page = self._page(changes(before, after), CARDS_PER_PAGE)
-        return {"previous": previous, "first": first and Change(first), "page": page}
+        return {"previous": previous, "first": first and PartChange(first), "page": page}
 
     def _stream(self) -> dict[str, Any]:
-        lines = stream.split_lines(recorded.response(self.call))
+        lines = stream.split_lines(Recordings.of_calls(self.call).response(self.call))
         page = self._page(lines, ROWS_PER_PAGE)
         reader = Response.of(self.call).reader if self.call.profile in PROFILES else None
         rows = stream.rows(lines, reader, max(page.start_index() - 1, 0), page.end_index())
         return {"rows": list(rows), "page": page, "has_reader": reader is not None}
 
     def _json(self) -> dict[str, Any]:
-        body = b"".join(self._sound_request())
+        body = b"".join(self._checked_request())
         text = clip(as_json(json.loads(body)), MAX_SHOWN)
         return {"json": highlighted(text), "size": len(body)}
 
     def _curl(self) -> dict[str, Any]:
-        call, parts = self.call, self._sound_request()
+        call, parts = self.call, self._checked_request()
         if call.profile not in PROFILES:
-            raise Unavailable(_("This call's provider is not known here, so there is no command."))
+            return {"problem": _("This call's provider is not known here, so there is no command.")}
         file = _request_file(call) if sum(map(len, parts)) > MAX_SHOWN else ""
-        try:
+        with reading(call):
             command = curl.with_file(call, file) if file else curl.with_body(call, parts)
-        except UnicodeDecodeError:
-            raise recorded.damaged(call) from None
         return {"command": command, "file": file, "variables": curl.variables(call)}
 
-    def _sound_request(self) -> list[bytes]:
-        recorded.request(self.call)
-        return recorded.request_bytes(self.call)
+    def _checked_request(self) -> list[bytes]:
+        """Its bytes, once they are known to be a request."""
+        _parts(self.call, recordings := Recordings.of_calls(self.call))
+        return recordings.request(self.call)
 
     def _page(self, items: Sequence[Any], size: int, default: int = 1) -> "Page[Any]":
         return Paginator(items, size, orphans=size // 2).get_page(self._page_number or default)
@@ -104,18 +105,32 @@ def previous_call(call: ModelCall) -> ModelCall | None:
 
 def download(call: ModelCall, which: str) -> HttpResponse:
     """The body of the request or of the response, byte for byte."""
+    recordings = Recordings.of_calls(call)
     try:
         if which == "request":
-            name, pieces = _request_file(call), recorded.request_bytes(call)
+            name, pieces = _request_file(call), recordings.request(call)
         elif which == "response":
             name = f"response-{call.pk}.txt"
-            pieces = [piece for _at, piece in recorded.response(call) if isinstance(piece, bytes)]
+            pieces = [piece for _at, piece in recordings.response(call) if isinstance(piece, bytes)]
         else:
             raise Http404
-    except Unavailable as error:
-        return HttpResponse(str(error), "text/plain; charset=utf-8", status=404)
+    except Unreadable as error:
+        return HttpResponse(_explain(error), "text/plain; charset=utf-8", status=404)
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return HttpResponse(b"".join(pieces), "application/octet-stream", headers=headers)
+
+
+def _parts(call: ModelCall, recordings: Recordings) -> BodyParts:
+    with reading(call):
+        return read_parts(b"".join(recordings.request(call)), call.profile)
+
+
+def _explain(error: Unreadable) -> str:
+    if isinstance(error, Pruned):
+        text = _("There is no recording of %s: it was pruned. The run still has its messages.")
+    else:
+        text = _("This part of the recording of %s is damaged. The run still has its messages.")
+    return text % error.call
 
 
 def _request_file(call: ModelCall) -> str:

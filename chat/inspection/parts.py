@@ -1,4 +1,4 @@
-"""Reads a request body of either protocol as parts, and finds the first in which two differ."""
+"""Reads a request body as parts, and finds the first in which two differ."""
 
 import json
 from collections.abc import Sequence
@@ -7,8 +7,11 @@ from enum import StrEnum
 from itertools import zip_longest
 from typing import Any
 
+from chat.providers.profiles import PROFILES
+from chat.providers.protocols import PROTOCOLS, WireProtocol
 
-class Kind(StrEnum):
+
+class PartKind(StrEnum):
     OPTIONS = "options"
     SYSTEM = "system"
     TOOLS = "tools"
@@ -16,9 +19,10 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
-    kind: Kind
+class BodyPart:
+    kind: PartKind
     value: Any
+    protocol: WireProtocol
     number: int = 0  # of a message, from 1. The system prompt is never counted as one.
 
     @property
@@ -31,11 +35,11 @@ class Part:
 class Difference:
     """A part that was added has no `before`, and one that was removed has no `after`."""
 
-    before: Part | None
-    after: Part | None
+    before: BodyPart | None
+    after: BodyPart | None
 
     @property
-    def part(self) -> Part:
+    def part(self) -> BodyPart:
         part = self.after or self.before
         assert part is not None
         return part
@@ -43,39 +47,36 @@ class Difference:
     @property
     def only_appends(self) -> bool:
         """As a first difference: all of the earlier request is still there, at the start."""
-        return self.before is None and self.part.kind is Kind.MESSAGE
+        return self.before is None and self.part.kind is PartKind.MESSAGE
 
 
 @dataclass(frozen=True, slots=True)
-class Parts:
-    options: Part
-    system: Part | None
-    tools: Part | None
-    messages: Sequence[Part]
+class BodyParts:
+    options: BodyPart
+    system: BodyPart | None
+    tools: BodyPart | None
+    messages: Sequence[BodyPart]
 
     @property
-    def head(self) -> tuple[Part | None, ...]:
+    def head(self) -> tuple[BodyPart | None, ...]:
         return self.options, self.system, self.tools
 
 
-def read_parts(body: bytes) -> Parts:
-    """Raises ValueError if this is not a request."""
-    fields = json.loads(body)
-    if not isinstance(fields, dict) or not isinstance(fields.get("messages"), list):
-        raise ValueError("The body has no list of messages.")
-    messages, system = fields.pop("messages"), fields.pop("system", None)
-    tools = fields.pop("tools", None)
-    if messages and isinstance(messages[0], dict) and messages[0].get("role") == "system":
-        system = messages.pop(0).get("content")
-    return Parts(
-        Part(Kind.OPTIONS, fields),
-        Part(Kind.SYSTEM, system) if system else None,
-        Part(Kind.TOOLS, tools) if tools else None,
-        [Part(Kind.MESSAGE, message, number) for number, message in enumerate(messages, 1)],
+def read_parts(body: bytes, profile: str) -> BodyParts:
+    """Raises ValueError if this is not a request. An unknown provider is taken to be compatible."""
+    protocol = PROTOCOLS[PROFILES.get(profile, PROFILES["compatible"]).protocol]
+    if not isinstance(fields := json.loads(body), dict):
+        raise ValueError("The body is not an object.")
+    found = protocol.sections(fields)
+    return BodyParts(
+        BodyPart(PartKind.OPTIONS, found.options, protocol),
+        BodyPart(PartKind.SYSTEM, found.system, protocol) if found.system else None,
+        BodyPart(PartKind.TOOLS, found.tools, protocol) if found.tools else None,
+        [BodyPart(PartKind.MESSAGE, each, protocol, n) for n, each in enumerate(found.messages, 1)],
     )
 
 
-def first_difference(before: Parts, after: Parts) -> Difference | None:
+def first_difference(before: BodyParts, after: BodyParts) -> Difference | None:
     """Which of the options, the system prompt, the tools or message n is the first to differ."""
     for old, new in zip_longest((*before.head, *before.messages), (*after.head, *after.messages)):
         if differ(old, new):
@@ -83,5 +84,5 @@ def first_difference(before: Parts, after: Parts) -> Difference | None:
     return None
 
 
-def differ(old: Part | None, new: Part | None) -> bool:
+def differ(old: BodyPart | None, new: BodyPart | None) -> bool:
     return (old and old.serialised) != (new and new.serialised)

@@ -13,7 +13,7 @@ MAX_LINE = 4000
 
 
 @dataclass(slots=True)
-class Line:
+class StreamLine:
     """One line with the blank ones after it, or the start or the end of the exchange."""
 
     milliseconds: int
@@ -26,7 +26,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class StreamRow:
     milliseconds: int
     gap: int  # since the row before
     opened: Opened | None
@@ -36,20 +36,20 @@ class Row:
     events: list[tuple[str, str]]
 
 
-def split_lines(pieces: Sequence[tuple[int, Piece]]) -> list[Line]:
+def split_lines(pieces: Sequence[tuple[int, Piece]]) -> list[StreamLine]:
     """A line has the time of its last byte. One that names an event is joined to the next."""
-    lines: list[Line] = []
+    lines: list[StreamLine] = []
     is_open = names_event = False
     begun = b""
     for milliseconds, piece in pieces:
         if not isinstance(piece, bytes):
-            lines.append(Line(milliseconds, [piece]))
+            lines.append(StreamLine(milliseconds, [piece]))
             is_open, begun = False, b""
             continue
         for data in piece.splitlines(keepends=True):
             is_blank = not begun and not data.strip(b"\r\n")
             if not lines or not (is_open or is_blank):
-                lines.append(Line(milliseconds))
+                lines.append(StreamLine(milliseconds))
             lines[-1].pieces.append(data)
             if not is_blank:
                 lines[-1].milliseconds = milliseconds
@@ -61,16 +61,18 @@ def split_lines(pieces: Sequence[tuple[int, Piece]]) -> list[Line]:
     return lines
 
 
-def rows(lines: Sequence[Line], reader: Reader | None, start: int, stop: int) -> Iterator[Row]:
+def rows(
+    lines: Sequence[StreamLine], reader: Reader | None, start: int, stop: int
+) -> Iterator[StreamRow]:
     """The rows for `lines[start:stop]`. The reader is fed those before them too."""
     for index, line in enumerate(lines[:stop]):
         events = [event for piece in line.pieces for event in reader.feed(piece)] if reader else []
         if index < start:
             continue
-        previous, first = lines[index - 1] if index else Line(0), line.pieces[0]
+        previous, first = lines[index - 1] if index else StreamLine(0), line.pieces[0]
         text = clip(line.text, MAX_LINE)
         shared = shared_start(previous.text, text)
-        yield Row(
+        yield StreamRow(
             line.milliseconds,
             line.milliseconds - previous.milliseconds,
             first if isinstance(first, Opened) else None,

@@ -1,25 +1,120 @@
 """`replay --rerun`: asks the questions again, and prints each turn's comparison as it ends."""
 
+import json
 import sys
 from collections.abc import Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, TextIO
 
 from django.core.management import CommandError
 
 from chat.agent.events import Event, Failure
 from chat.calls import providers
 from chat.conf.checks import check_options
-from chat.evaluation.compare import Comparison
+from chat.evaluation.compare import Comparison, Pair
 from chat.evaluation.rerun import Rerun
-from chat.evaluation.turns import turns_of
-from chat.management.comparing import JsonComparison, TextComparison
-from chat.management.dialogue import Dialogue
-from chat.management.printing import output_of, printing, say
-from chat.models import Conversation, accounts
+from chat.evaluation.turns import Spent, Turn, turns_of
+from chat.management.console.dialogue import Dialogue
+from chat.management.console.printing import output_of, printing, say
+from chat.models import Conversation, ToolCall, accounts
 from chat.providers.local import LocalModelError
 from chat.runs.refusals import Refused
+from chat.templatetags.chat import dollars, duration, readable_json
+from chat.terminal.json_lines import usage_fields
+from chat.terminal.pipes import write
 from chat.terminal.printer import Printer
+from chat.terminal.screen import BOLD, DIM, RED, Screen
+from chat.terminal.text import describe_usage
+
+Calls = list[tuple[ToolCall, str]]
+
+
+class TextComparison:
+    def __init__(self, out: TextIO, colour: bool) -> None:
+        self._screen = Screen(out, colour)
+
+    def turn(self, pair: Pair) -> None:
+        answer = "same answer" if pair.same_answer else "different answer"
+        tools = "same tool calls" if pair.same_tool_calls else "different tool calls"
+        self._screen.write(f"\n[turn {pair.number}] {answer}, {tools}\n", BOLD)
+        self._lines("> ", pair.original.question.content, BOLD)
+        self._side("original", pair.original, pair.original_calls)
+        self._side("rerun", pair.rerun, pair.rerun_calls)
+
+    def total(self, comparison: Comparison) -> None:
+        asked = len(comparison.pairs)
+        self._screen.write(f"\n[total] {asked} of {asked + len(comparison.unasked)} turns\n", BOLD)
+        self._lines("  original  ", _describe(comparison.original_total))
+        self._lines("  rerun     ", _describe(comparison.rerun_total))
+
+    def _side(self, label: str, turn: Turn, calls: Calls) -> None:
+        self._lines(f"  {label:10}", f"{turn.model}  {_describe(turn.spent)}".strip(), DIM)
+        for call, source in calls:
+            note = f" ({source})" if source else ""
+            self._lines("    [tool] ", f"{call.name} {readable_json(call.arguments)}{note}")
+        self._lines("    ", turn.answer)
+        self._lines(f"    [{turn.state or 'notice'}] ", turn.notice, RED)
+
+    def _lines(self, margin: str, text: str, style: str = "") -> None:
+        if text:
+            self._screen.write(margin + text.replace("\n", "\n" + margin) + "\n", style)
+
+
+def _describe(spent: Spent) -> str:
+    tokens = describe_usage(spent.usage) if spent.usage else "tokens unknown"
+    time = "time unknown" if spent.milliseconds is None else duration(spent.milliseconds)
+    return f"{tokens}  {dollars(spent.cost)}  {time}"
+
+
+class JsonComparison:
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+
+    def turn(self, pair: Pair) -> None:
+        self._line(
+            type="turn",
+            number=pair.number,
+            question=pair.original.question.content,
+            same_answer=pair.same_answer,
+            same_tool_calls=pair.same_tool_calls,
+            original=_side(pair.original, pair.original_calls),
+            rerun=_side(pair.rerun, pair.rerun_calls),
+        )
+
+    def total(self, comparison: Comparison) -> None:
+        self._line(
+            type="total",
+            turns=len(comparison.pairs),
+            unasked=len(comparison.unasked),
+            original=_figures(comparison.original_total),
+            rerun=_figures(comparison.rerun_total),
+        )
+
+    def _line(self, **fields: object) -> None:
+        write(self._out, json.dumps(fields, ensure_ascii=True) + "\n")
+
+
+def _side(turn: Turn, calls: Calls) -> dict[str, Any]:
+    return {
+        "model": turn.model,
+        "state": turn.state,
+        "answer": turn.answer,
+        "notice": turn.notice,
+        "tool_calls": [
+            {"name": call.name, "arguments": call.arguments, "result": call.result}
+            | ({"source": source} if source else {})
+            for call, source in calls
+        ],
+        **_figures(turn.spent),
+    }
+
+
+def _figures(spent: Spent) -> dict[str, Any]:
+    return {
+        "usage": spent.usage and usage_fields(spent.usage),
+        "cost": float(spent.cost.dollars) if spent.cost.is_whole else None,
+        "model_ms": spent.milliseconds,
+    }
 
 
 def rerun_command(
@@ -50,7 +145,7 @@ def rerun_command(
 
 def _compare(rerun: Rerun, printer: Printer, report: JsonComparison | TextComparison) -> bool:
     for asked, (text, switches) in enumerate(rerun.questions(), 1):
-        quiet = Quiet(printer)
+        quiet = QuietPrinter(printer)
         with closing(Dialogue(rerun.copy, switches, quiet)) as dialogue:
             dialogue.ask(text)
         comparison = Comparison(rerun.turns, turns_of(rerun.copy))
@@ -64,7 +159,7 @@ def _compare(rerun: Rerun, printer: Printer, report: JsonComparison | TextCompar
     return not has_failed
 
 
-class Quiet:
+class QuietPrinter:
     """A printer that names the new conversation, and of a run only remembers why it failed."""
 
     def __init__(self, printer: Printer) -> None:

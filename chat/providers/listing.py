@@ -6,14 +6,13 @@ import re
 
 from chat.net import ClientFor
 from chat.providers.catalog import Provider
+from chat.providers.protocols import PROTOCOLS
 from chat.providers.transport import NETWORK_ERRORS, request_headers
 
 SECONDS = 10
 MAX_BYTES = 16 * 1024 * 1024
 MAX_MODELS = 2000
 MAX_NAME_LENGTH = 200
-# Anthropic's list comes in pages of 20 unless asked for its maximum.
-PATHS = {"openai": "/models", "anthropic": "/v1/models?limit=1000"}
 # Few lists say what a model is for, so this goes by the name.
 _NOT_FOR_CHAT = re.compile(
     r"embed|rerank|moderation|whisper|transcribe|realtime|dall-e|^(babbage|davinci)|turbo-instruct"
@@ -35,14 +34,13 @@ async def list_models(provider: Provider, client_for: ClientFor) -> list[str]:
         raise NoListing(f"no answer in {SECONDS} seconds") from None
     except NETWORK_ERRORS:
         raise NoListing("the connection failed") from None
-    names = {_name(item) for item in _items(body)}
-    if provider.profile.name == "gemini":  # it lists `models/NAME`, and its docs ask for NAME
-        names = {name.removeprefix("models/") for name in names}
+    model_name = PROTOCOLS[provider.profile.protocol].model_name
+    names = {model_name(provider.profile, _id(item)) for item in _items(body)}
     return sorted(name for name in names if name and not _NOT_FOR_CHAT.search(name))
 
 
 async def _get(provider: Provider, client_for: ClientFor) -> bytes:
-    url = provider.base_url + PATHS[provider.profile.protocol]
+    url = provider.base_url + PROTOCOLS[provider.profile.protocol].models_path
     headers = request_headers(provider)
     client = provider.client or client_for(url)
     async with client.stream("GET", url, headers=headers, timeout=None) as response:
@@ -67,7 +65,7 @@ def _items(body: bytes) -> list[object]:
     return items[:MAX_MODELS]
 
 
-def _name(item: object) -> str:
+def _id(item: object) -> str:
     name = item.get("id") if isinstance(item, dict) else None
     if not (isinstance(name, str) and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
         return ""

@@ -1,20 +1,24 @@
-"""The wire protocols, each reduced to what the rest of the package needs of it."""
+"""The wire protocols, each reduced to what the rest of the program needs of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from chat.agent.context import Request
+from chat.providers.anthropic import contents as anthropic_contents
 from chat.providers.anthropic import request as anthropic_request
 from chat.providers.anthropic import stream as anthropic_stream
+from chat.providers.contents import BodySections, Content
 from chat.providers.emitter import Emitter
 from chat.providers.frames import Frame
+from chat.providers.openai import contents as openai_contents
+from chat.providers.openai import listing as openai_listing
 from chat.providers.openai import request as openai_request
 from chat.providers.openai import stream as openai_stream
 from chat.providers.profile import Profile
 
 
-class Decoder(Protocol):
+class FrameDecoder(Protocol):
     def read(self, frame: Frame) -> bool:
         """Report one frame to the emitter, and say whether it ends the reply."""
 
@@ -28,7 +32,12 @@ class WireProtocol:
     headers: Callable[[Profile, str], dict[str, str]]
     # A body is the concatenation of its parts, and a part that did not change is stored once.
     body_parts: Callable[[Profile, Request], list[bytes]]
-    decoder: Callable[[Emitter], Decoder]
+    decoder: Callable[[Emitter], FrameDecoder]
+    # These two read a request back. The first takes its argument apart, or raises `ValueError`.
+    sections: Callable[[dict[str, Any]], BodySections]
+    contents: Callable[[Any], Iterator[Content]]
+    models_path: str
+    model_name: Callable[[Profile, str], str] = lambda profile, id: id  # from its id in that list
 
 
 PROTOCOLS = {
@@ -37,12 +46,19 @@ PROTOCOLS = {
         openai_request.headers,
         openai_request.body_parts,
         openai_stream.Decoder,
+        openai_contents.sections,
+        openai_contents.contents,
+        openai_listing.PATH,
+        openai_listing.model_name,
     ),
     "anthropic": WireProtocol(
         "/v1/messages",
         anthropic_request.headers,
         anthropic_request.body_parts,
         anthropic_stream.Decoder,
+        anthropic_contents.sections,
+        anthropic_contents.contents,
+        "/v1/models?limit=1000",  # in pages of 20, unless asked for the maximum
     ),
 }
 

@@ -12,7 +12,7 @@ from chat.inspection import text
 from chat.models import ModelCall, Run
 
 if TYPE_CHECKING:
-    from chat.admin.transcript import Sheet, Transcript
+    from chat.admin.transcript import Transcript, TranscriptPage
 
 register = template.Library()
 register.filter("clip", text.clip)
@@ -30,10 +30,10 @@ def inspect_url(
 
 
 @register.simple_tag
-def open_sheet(transcript: "Transcript", request: HttpRequest) -> "Sheet":
-    from chat.admin.transcript import Sheet  # a host may have no admin
+def open_sheet(transcript: "Transcript", request: HttpRequest) -> "TranscriptPage":
+    from chat.admin.transcript import TranscriptPage  # a host may have no admin
 
-    return Sheet(transcript, request)
+    return TranscriptPage(transcript, request)
 
 
 @register.filter

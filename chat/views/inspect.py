@@ -4,14 +4,14 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from chat.inspection.model_call import CallPage, download
 from chat.inspection.run import RunPage
-from chat.models import ModelCall, Run
+from chat.models import Conversation, ModelCall, Run
 from chat.views.http.access import own_conversation
 
 
@@ -31,7 +31,8 @@ def message(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
 @login_required
 @never_cache
 def run(request: HttpRequest, id: UUID, run_id: int) -> HttpResponse:
-    return _page(request, get_object_or_404(own_conversation(request, id).runs, pk=run_id))
+    found = get_object_or_404(own_conversation(request, id).runs, pk=run_id)
+    return _page(request, found.conversation, found)
 
 
 @require_safe
@@ -42,11 +43,11 @@ def model_call(request: HttpRequest, id: UUID, call_id: int) -> HttpResponse:
     call = get_object_or_404(calls, pk=call_id)
     if "download" in request.GET:
         return download(call, request.GET["download"])
-    if call.run is None:
-        raise Http404
-    return _page(request, call.run, call_page=CallPage(call, request.GET))
+    return _page(request, call.conversation, call.run, call_page=CallPage(call, request.GET))
 
 
-def _page(request: HttpRequest, run: Run, **extra: Any) -> HttpResponse:
-    context = {"run_page": RunPage(run), "may_read": True, **extra}
-    return render(request, "chat/inspect/page.html", context)
+def _page(
+    request: HttpRequest, conversation: Conversation, run: Run | None, **extra: Any
+) -> HttpResponse:
+    context = {"conversation": conversation, "run_page": run and RunPage(run), "may_read": True}
+    return render(request, "chat/inspect/page.html", context | extra)

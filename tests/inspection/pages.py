@@ -10,8 +10,8 @@ from chat.models import Run
 
 
 def in_chat(subject):
-    run, kind = (subject, "run") if isinstance(subject, Run) else (subject.run, "call")
-    return f"/c/{run.conversation_id}/inspect/{kind}/{subject.pk}"
+    kind = "run" if isinstance(subject, Run) else "call"
+    return f"/c/{subject.conversation_id}/inspect/{kind}/{subject.pk}"
 
 
 def in_admin(subject):

@@ -11,7 +11,7 @@ from chat.agent.messages import AssistantMessage, ToolSchema, UserMessage
 from chat.inspection import stream
 from chat.inspection.changes import changes
 from chat.inspection.parts import first_difference, read_parts
-from chat.inspection.timeline import Timeline
+from chat.inspection.run import Timeline
 from chat.models import ModelCall, Run, ToolCall
 from chat.providers.profiles import PROFILES
 from chat.providers.protocols import body_parts
@@ -27,7 +27,7 @@ TOOLS = (ToolSchema("f", "Does.", {"type": "object"}),)
 def parts(request):
     def parts(history=HISTORY, system="Be kind.", tools=TOOLS, options=OPTIONS):
         derived = derive_request(history, system, tools, options)
-        return read_parts(b"".join(body_parts(PROFILES[request.param], derived)))
+        return read_parts(b"".join(body_parts(PROFILES[request.param], derived)), request.param)
 
     return parts
 

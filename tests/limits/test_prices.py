@@ -6,7 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from chat.management.diagnosis import check_settings
+from chat.management.doctor.installation import check_settings
 from chat.models import Conversation, Quota
 from tests.support.provider import Reply
 from tests.support.runs import ask, in_database

@@ -13,8 +13,8 @@ from chat.agent.text import repair_text
 from chat.calls import providers
 from chat.conf import limits
 from chat.conf.checks import check_options
-from chat.management.dialogue import Dialogue
-from chat.management.printing import printing, say
+from chat.management.console.dialogue import Dialogue
+from chat.management.console.printing import printing, say
 from chat.models import Conversation, accounts
 from chat.models.conversation import BadPrefix
 from chat.providers.catalog import Provider
@@ -73,7 +73,7 @@ def converse(printer: Printer, options: dict[str, Any]) -> bool:
     provider = prepare_provider(conversation, switches)
     with closing(Dialogue(conversation, switches, printer, can_ask(options))) as dialogue:
         if question:
-            dialogue.take_up()
+            dialogue.resume_waiting()
             dialogue.ask(question)
             return dialogue.has_failed
         printer.note(describe(provider, switches))
@@ -93,7 +93,7 @@ def repl(dialogue: Dialogue, printer: Printer, is_interactive: bool) -> None:
     if is_interactive:
         printer.note("Ctrl-C stops an answer. An empty line or Ctrl-D quits.")
     with suppress(KeyboardInterrupt):
-        dialogue.take_up()
+        dialogue.resume_waiting()
     for text in typed() if is_interactive else pipes.piped_lines(limits.message_length()):
         try:
             if text.strip() == COMPACT:

@@ -9,8 +9,9 @@ from django.core.management.base import BaseCommand
 
 from chat import conf
 from chat.calls.providers import is_local
-from chat.management import diagnosis, probes
-from chat.management.diagnosis import Finding
+from chat.management.doctor import installation
+from chat.management.doctor.installation import Finding
+from chat.management.doctor.providers import check_providers, check_unused
 from chat.providers.catalog import Provider, ProviderSettingError
 from chat.terminal.screen import BOLD, RED, Screen
 
@@ -36,21 +37,21 @@ class Command(BaseCommand):
 
 
 def sections() -> Iterator[Section]:
-    yield "Settings", diagnosis.check_settings()
-    yield "Network", diagnosis.check_network()
-    yield "Database", diagnosis.check_database()
+    yield "Settings", installation.check_settings()
+    yield "Network", installation.check_network()
+    yield "Database", installation.check_database()
     if conf.option("AGENT_MCP_CONFIG"):
-        yield "MCP servers", diagnosis.check_mcp_servers()
+        yield "MCP servers", installation.check_mcp_servers()
     try:
         providers = conf.providers()
         conf.idle_timeout()
     except (conf.OptionError, ProviderSettingError):
         yield "Providers", [Finding("note", "Not checked until the settings above are fixed")]
         return
-    results = asyncio.run(probes.check_providers(providers))
+    results = asyncio.run(check_providers(providers))
     for provider, findings in zip(providers, results, strict=True):
         yield title(provider, is_default=provider is providers[0]), findings
-    if unused := probes.check_unused(providers):
+    if unused := check_unused(providers):
         yield "Other providers", unused
 
 

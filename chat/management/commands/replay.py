@@ -18,7 +18,7 @@ from chat.evaluation import replay
 from chat.evaluation.exported import read_snapshots
 from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.verify import Verification, verify
-from chat.management.printing import printing
+from chat.management.console.printing import printing
 from chat.models import Conversation
 from chat.models.conversation import BadPrefix
 from chat.terminal.printer import Printer

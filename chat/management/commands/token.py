@@ -1,3 +1,5 @@
+"""Issues a token for the HTTP API."""
+
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser

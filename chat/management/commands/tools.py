@@ -9,7 +9,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.agent.messages import ToolUse
-from chat.management.printing import say
+from chat.management.console.printing import say
 from chat.models.accounts import command_user
 from chat.runs.tools.available import available_tools, python_tools
 from chat.runtime import runtime

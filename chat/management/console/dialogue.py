@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from chat.agent.events import Done, Event, Failure, Stopped, Usage
-from chat.management.pause import Pause
+from chat.management.console.paused_run import PausedRun
 from chat.models import Conversation, Run, ToolCall
 from chat.runs import approval, control, start
 from chat.runs.live import LiveRun
@@ -22,7 +22,7 @@ from chat.terminal.printer import Printer
 
 T = TypeVar("T")
 
-LAST_WORDS_SECONDS = 1
+FLUSH_SECONDS = 1
 NOBODY_TO_ASK = "It needs approval, and there is no terminal in which to ask for it."
 DECISIONS = {
     Choice.ALLOW: ToolCall.Decision.ALLOWED,
@@ -31,8 +31,8 @@ DECISIONS = {
 }
 
 
-class Leave(Exception):
-    """The terminal stops attending to a run that it does not hold."""
+class StopFollowing(Exception):
+    """The terminal stops following a run that it does not hold."""
 
 
 class Dialogue:
@@ -55,7 +55,7 @@ class Dialogue:
         # A write blocks while a pager waits, and on the event loop that would cost the lease.
         self._writer = Threads("output", 1)
         self._signals: list[int] = []
-        self._unheeded: asyncio.Queue[int] = asyncio.Queue()
+        self._new_signals: asyncio.Queue[int] = asyncio.Queue()
         self._runner.get_loop().call_soon(_forgo_titles)
 
     def ask(self, text: str) -> None:
@@ -66,13 +66,13 @@ class Dialogue:
         """Summarise the older turns now, and print the summary."""
         self._run(self._compact)
 
-    def take_up(self) -> None:
+    def resume_waiting(self) -> None:
         """Ask about the calls that waited before this program began, and print their run."""
-        if self._conversation._state.adding or not (pause := Pause.find(self._conversation)):
+        if self._conversation._state.adding or not (pause := PausedRun.find(self._conversation)):
             return
         if self._can_ask:
-            self._print(pause.reminder())
-            self._run(partial(self._attend, pause))
+            self._print(pause.waiting_events())
+            self._run(partial(self._ask_for_decisions, pause))
         else:
             self._printer.note("[needs approval] A new message denies the calls that wait.")
 
@@ -81,7 +81,7 @@ class Dialogue:
             runtime.mcp.close()
 
     def _run(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        self._signals, self._unheeded = [], asyncio.Queue()
+        self._signals, self._new_signals = [], asyncio.Queue()
         self._runner.get_loop()  # made now, so that no signal handler has to
         try:
             with signals.handling([signal.SIGINT, *signals.FATAL], self._catch):
@@ -98,25 +98,25 @@ class Dialogue:
 
     def _catch(self, number: int) -> None:
         self._signals.append(number)
-        self._runner.get_loop().call_soon_threadsafe(self._unheeded.put_nowait, number)
+        self._runner.get_loop().call_soon_threadsafe(self._new_signals.put_nowait, number)
 
     async def _send(self, text: str) -> None:
         is_new = self._conversation._state.adding
         live = await start.send(self._conversation, text, self._switches)
-        await self._attend(await self._see_through(live, is_new))
+        await self._ask_for_decisions(await self._print_to_the_end(live, is_new))
 
     async def _compact(self) -> None:
-        await self._see_through(await start.compact(self._conversation, self._switches))
+        await self._print_to_the_end(await start.compact(self._conversation, self._switches))
 
-    async def _attend(self, pause: Pause | None) -> None:
+    async def _ask_for_decisions(self, pause: PausedRun | None) -> None:
         """Have each waiting call decided until the run ends. A fatal signal leaves it waiting."""
         try:
             while pause:
                 if (call := await runtime.read(pause.next_call)) is None:
                     pause = await self._follow_elsewhere(pause)
                 elif live := await self._decide(call):
-                    pause = await self._see_through(live)
-        except Leave:
+                    pause = await self._print_to_the_end(live)
+        except StopFollowing:
             self.has_failed = True
             if set(self._signals) == {signal.SIGINT}:
                 await control.stop(self._conversation)
@@ -139,7 +139,7 @@ class Dialogue:
         from chat.terminal.question import ask_about
 
         self._printer.end()
-        answer = await _first(ask_about(call.name, call.arguments), Pause.decided(call))
+        answer = await _first(ask_about(call.name, call.arguments), PausedRun.decided(call))
         if not isinstance(answer, Answer):
             return None
         if answer.choice in DECISIONS:
@@ -149,28 +149,28 @@ class Dialogue:
             self._signals.append(signal.SIGINT)  # at a prompt, Ctrl-C is only a key
         else:
             self._printer.note("[still waiting] Decide in the page, or with --conversation.")
-        raise Leave
+        raise StopFollowing
 
-    async def _follow_elsewhere(self, pause: Pause) -> Pause | None:
+    async def _follow_elsewhere(self, pause: PausedRun) -> PausedRun | None:
         """The last decision was another process's, so the run is too. Print what it stores."""
-        await self._unless_signalled(pause.until_run_rests)
-        events, next_pause = await runtime.read(pause.sequel)
+        await self._unless_signalled(pause.until_not_running)
+        events, next_pause = await runtime.read(pause.events_since)
         await self._writer.run(partial(self._print, events))
         self.has_failed |= any(isinstance(event, Failure | Stopped) for event in events)
         return next_pause
 
     async def _unless_signalled(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         async def leave() -> T:
-            await self._unheeded.get()
-            raise Leave
+            await self._new_signals.get()
+            raise StopFollowing
 
         if self._signals:
-            raise Leave
+            raise StopFollowing
         return await _first(work(), leave())
 
-    async def _see_through(self, live: LiveRun, is_new: bool = False) -> Pause | None:
+    async def _print_to_the_end(self, live: LiveRun, is_new: bool = False) -> PausedRun | None:
         shown = asyncio.create_task(self._show(live, is_new))
-        listener = asyncio.create_task(_obey(self._unheeded, live, shown))
+        listener = asyncio.create_task(_end_on_signal(self._new_signals, live, shown))
         await asyncio.wait([shown, listener], return_when=asyncio.FIRST_COMPLETED)
         listener.cancel()
         live.end_early(STOPPED)  # if it is still going, its output has failed
@@ -178,7 +178,7 @@ class Dialogue:
         if shown.done():
             shown.result()
         if live.run.state == Run.State.WAITING:
-            return Pause.after(live)
+            return PausedRun.after(live)
         self.has_failed |= live.run.state not in (Run.State.DONE, Run.State.INCOMPLETE)
         return None
 
@@ -205,13 +205,15 @@ def _forgo_titles() -> None:
     runtime.worker().outlasts_runs = False
 
 
-async def _obey(caught: asyncio.Queue[int], live: LiveRun, shown: asyncio.Task[None]) -> None:
+async def _end_on_signal(
+    caught: asyncio.Queue[int], live: LiveRun, shown: asyncio.Task[None]
+) -> None:
     """End the run at any signal. After a fatal one, give up on output that nobody reads."""
     while await caught.get() == signal.SIGINT:
         live.end_early(STOPPED)
     live.end_early(INTERRUPTED)
     await live.wait()
-    await asyncio.wait([shown], timeout=LAST_WORDS_SECONDS)
+    await asyncio.wait([shown], timeout=FLUSH_SECONDS)
 
 
 async def _first(*rivals: Coroutine[Any, Any, T]) -> T:

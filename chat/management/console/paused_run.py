@@ -29,18 +29,18 @@ POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Pause:
+class PausedRun:
     reply: Message  # whose calls wait
     call_ids: tuple[str, ...]  # those whose results have not been printed
 
     @classmethod
-    def after(cls, live: LiveRun) -> "Pause":
+    def after(cls, live: LiveRun) -> "PausedRun":
         waiting = live.progress.events[-1]
         assert isinstance(waiting, Waiting)
         return cls(live.recorder.reply, waiting.ids)
 
     @classmethod
-    def find(cls, conversation: Conversation) -> "Pause | None":
+    def find(cls, conversation: Conversation) -> "PausedRun | None":
         calls = list(waiting_calls(conversation))
         return cls(calls[0].message, tuple(call.call_id for call in calls)) if calls else None
 
@@ -50,29 +50,29 @@ class Pause:
         while await runtime.read(waiting.exists):  # noqa: ASYNC110 - another process decides
             await asyncio.sleep(POLL_SECONDS)
 
-    def reminder(self) -> list[Event]:
+    def waiting_events(self) -> list[Event]:
         return [*_calls(self._own_calls()), Waiting(self.call_ids)]
 
     def next_call(self) -> ToolCall | None:
         return self._own_calls().filter(state=ToolCall.State.WAITING).first()
 
-    async def until_run_rests(self) -> None:
+    async def until_not_running(self) -> None:
         running = Run.objects.filter(replies=self.reply, state=Run.State.RUNNING)
         while await runtime.read(running.exists):
             await asyncio.sleep(POLL_SECONDS)
             await runtime.write(recover, Run.objects.filter(replies=self.reply))
 
-    def sequel(self) -> "tuple[list[Event], Pause | None]":
+    def events_since(self) -> "tuple[list[Event], PausedRun | None]":
         """What the run has stored since this pause, and its next pause if it is in one."""
         if (run := Run.objects.filter(replies=self.reply).first()) is None:
             raise Refused("This conversation has been deleted.")
         replies = list(run.replies.filter(pk__gte=self.reply.pk).order_by("pk"))
         events = list(_results(self._own_calls()))
         for reply in replies[1:]:
-            events += _retold(reply)
+            events += _events_of(reply)
         last = replies[-1]
         if ids := tuple(call.call_id for call in last.tool_calls.all() if not call.has_result):
-            return [*events, Waiting(ids)], Pause(last, ids)
+            return [*events, Waiting(ids)], PausedRun(last, ids)
         if run.state == Run.State.STOPPED:
             events.append(Stopped())
         elif run.state in (Run.State.FAILED, Run.State.INTERRUPTED):
@@ -83,7 +83,7 @@ class Pause:
         return ToolCall.objects.filter(message=self.reply, call_id__in=self.call_ids)
 
 
-def _retold(reply: Message) -> Iterator[Event]:
+def _events_of(reply: Message) -> Iterator[Event]:
     if reply.content:
         yield TextDelta(reply.content)
     yield from _calls(reply.tool_calls.all())

@@ -9,7 +9,7 @@ from chat.agent.events import Failure, ReasoningDelta, TextDelta
 from chat.agent.messages import UserMessage
 from chat.calls.call import Call
 from chat.calls.providers import how_to_configure, is_local
-from chat.management.diagnosis import Finding
+from chat.management.doctor.installation import Finding
 from chat.providers.catalog import Provider
 from chat.providers.configured import known_providers
 from chat.providers.listing import NoListing, list_models

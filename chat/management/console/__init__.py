@@ -1,0 +1,1 @@
+"""What the commands that hold a conversation in a terminal share."""

@@ -1,0 +1,1 @@
+"""What the `doctor` command checks: this installation, and each provider."""
