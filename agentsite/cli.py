@@ -28,6 +28,8 @@ NEED_TABLES = {
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "agentsite.settings"
+    # httpx would import its own command line, with click and rich, wherever those are installed.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows has a legacy encoding, which cannot hold every answer.
@@ -36,7 +38,7 @@ def main() -> None:
         import_module("agentsite.settings")  # Django would put off, or hide, a mistake in them
         if NEED_TABLES.intersection(sys.argv[1:2]) and not {"-h", "--help"} & set(sys.argv):
             django.setup()
-            from agentsite.database import migrate
+            from agentsite.database.migrating import migrate
 
             migrate()
         execute_from_command_line()

@@ -3,8 +3,8 @@ from django.contrib import admin
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
-from agentsite import views
 from agentsite.accounts import page, sign_in
+from agentsite.server.health import health
 
 admin.site.site_header = admin.site.site_title = "agentsite"
 
@@ -21,7 +21,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("accounts/link", sign_in.by_link, name="sign_in_link"),
     path("admin/", admin.site.urls),
-    path("healthz", views.health, name="health"),
+    path("healthz", health, name="health"),
 ]
 
 if settings.OIDC_ISSUER:
@@ -37,5 +37,5 @@ if settings.AGENT_PREFIX:
     admin.site.site_url = f"{settings.AGENT_PREFIX}/"
     urlpatterns = [
         path(f"{settings.AGENT_PREFIX[1:]}/", include(urlpatterns)),
-        path("healthz", views.health),
+        path("healthz", health),
     ]

@@ -5,5 +5,4 @@ from agentsite.settings.base import *  # noqa: F403, I001
 from agentsite.settings.accounts import *  # noqa: F403
 from agentsite.settings.logs import *  # noqa: F403
 from agentsite.settings.storage import *  # noqa: F403
-from agentsite.settings.wakeups import *  # noqa: F403
 from agentsite.settings.web import *  # noqa: F403

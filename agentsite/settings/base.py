@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agentsite import home, options
+from agentsite.settings import home, options
 
 _root = Path(__file__).resolve().parents[2]
 # In a wheel, the templates and static files lie inside their apps.
@@ -26,9 +26,8 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "agentsite.streams.shortcut",
-    "agentsite.static.CompressedStaticMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "django.middleware.common.CommonMiddleware",  # checks Host, for static files too
+    "agentsite.server.static.CompressedStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",

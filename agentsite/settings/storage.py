@@ -1,9 +1,11 @@
-"""The database."""
+"""The database, and Redis, through which several processes wake each other."""
 
 import os
 from typing import Any
 
-from agentsite import database_url
+from django.core.exceptions import ImproperlyConfigured
+
+from agentsite.database.url import postgresql
 from agentsite.settings.base import AGENT_HOME
 
 SQLITE_DATABASE: dict[str, Any] = {
@@ -17,5 +19,21 @@ SQLITE_DATABASE: dict[str, Any] = {
     },
 }
 _url = os.environ.get("DATABASE_URL", "").strip()
-DATABASES: dict[str, Any] = {"default": database_url.postgresql(_url) if _url else SQLITE_DATABASE}
+DATABASES: dict[str, Any] = {"default": postgresql(_url) if _url else SQLITE_DATABASE}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+if _redis := os.environ.get("REDIS_URL", "").strip():
+    from redis.connection import parse_url
+
+    try:
+        parse_url(_redis)  # type: ignore[no-untyped-call]
+    except ValueError:
+        # The error's own words could repeat the password.
+        raise ImproperlyConfigured("REDIS_URL must look like redis://127.0.0.1:6379/0.") from None
+    # The other layer of channels_redis times out when it is idle.
+    CHANNEL_LAYERS = {
+        "chat": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [_redis], "prefix": "agentsite"},
+        }
+    }

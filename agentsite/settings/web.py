@@ -4,8 +4,7 @@ from urllib.parse import urlsplit
 
 from django.http.request import split_domain_port
 
-from agentsite import options
-from agentsite.settings import accounts
+from agentsite.settings import accounts, options
 
 AGENT_ORIGIN, AGENT_PREFIX = options.address("AGENT_PUBLIC_URL")
 

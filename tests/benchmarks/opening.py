@@ -20,7 +20,7 @@ def measure():
     from django.conf import settings
     from django.test import Client
 
-    from agentsite.database import migrate
+    from agentsite.database.migrating import migrate
     from chat.models import Conversation
     from chat.models.accounts import command_user
     from tests.support.chains import add_chain

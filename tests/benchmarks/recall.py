@@ -124,7 +124,7 @@ def main():
         import django
 
         django.setup()
-        from agentsite.database import migrate
+        from agentsite.database.migrating import migrate
 
         migrate()
         asyncio.run(compare())

@@ -18,7 +18,7 @@ STREAM_TARGET = 0.1
 
 
 async def measure(provider):
-    from agentsite.database import migrate
+    from agentsite.database.migrating import migrate
     from chat.models import Conversation, ModelCall
     from chat.models.accounts import command_user
     from tests.support.runs import in_database

@@ -6,7 +6,7 @@ import stat
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from agentsite import home
+from agentsite.settings import home
 from tests.support.site import Site
 
 posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no such modes.")

@@ -5,7 +5,7 @@ import socket
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from agentsite.database_url import postgresql
+from agentsite.database.url import postgresql
 from tests.support.site import command
 
 

@@ -20,7 +20,7 @@ ADD_USERS = """
 import json
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
-from agentsite.address import site_origin
+from agentsite.server.address import site_origin
 from agentsite.models import SignInLink
 
 password = make_password({password!r})

@@ -3,7 +3,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from agentsite.options import address
+from agentsite.settings.options import address
 
 
 @pytest.mark.parametrize(

@@ -49,9 +49,10 @@ def answer_to_head(site, path, length, *headers):
 def test_floods_and_races(start_site, provider, owner, conversation, tmp_path):
     env = {"AGENT_MAX_IMPORT_MB": 250, "AGENT_MAX_REPLY_MB": 4, "AGENT_MAX_LIVE_RUNS": 3}
     site = start_site(**env)
+    prefixed = start_site("--no-link", AGENT_PUBLIC_URL="http://localhost/prefix", **env)
     bearer = {"Authorization": f"Bearer {ApiToken.objects.issue(owner)}"}
     with site.client() as page, httpx.Client(headers=bearer, trust_env=False, timeout=60) as api:
-        bodies_are_refused_by_their_head(site)
+        bodies_are_refused_by_their_head(site, prefixed)
         with within_memory(site):
             a_chunked_flood_is_dropped(site, api)
             a_large_import_stays_on_disk(page, tmp_path)
@@ -62,17 +63,19 @@ def test_floods_and_races(start_site, provider, owner, conversation, tmp_path):
     assert "Traceback" not in site.log
 
 
-def bodies_are_refused_by_their_head(site):
+def bodies_are_refused_by_their_head(site, prefixed):
     form = "Content-Type: multipart/form-data; boundary=x"
     for path, size, headers, expected in [
         ("/import", 251, [form, "Expect: 100-continue"], "250 MB, set by AGENT_MAX_IMPORT_MB"),
         ("/prefix/import?a", 251, [form], "AGENT_MAX_IMPORT_MB"),
+        ("/other/import", 209, [form], "AGENT_MAX_ATTACHMENT_MB"),
         ("/import", 9, [], "8 MB, set by AGENT_MAX_MESSAGE_LENGTH"),
         ("/new?/import", 209, [form], "208 MB, set by AGENT_MAX_ATTACHMENT_MB"),
         ("/new", 209, [form, "HX-Request: true"], '<p id="alert"'),
         ("/prefix/api/chat", 9, [form], '{"error": {"message": "What you sent'),
     ]:
-        answer = answer_to_head(site, path, size * MB, *headers)
+        server = prefixed if path.startswith("/prefix/") else site
+        answer = answer_to_head(server, path, size * MB, *headers)
         assert answer.startswith("HTTP/1.1 413 ")
         assert expected in answer
 

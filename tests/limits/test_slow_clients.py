@@ -6,7 +6,7 @@ import pytest
 from twisted.internet.task import Clock
 from twisted.internet.testing import StringTransport
 
-from agentsite.connections import Channel
+from agentsite.server.connections import Channel
 
 HEAD = b"POST /new HTTP/1.1\r\nHost: localhost\r\nContent-Length: 20480\r\n\r\n"
 GET = b"GET /stream HTTP/1.1\r\nHost: localhost\r\n"

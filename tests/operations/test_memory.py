@@ -4,7 +4,7 @@ from tests.support.site import command
 CHURN = """
 import gc
 from collections import deque
-from agentsite.server import tune_garbage_collection
+from agentsite.server.serve import tune_garbage_collection
 
 class Cycle:
     freed = 0

@@ -7,7 +7,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import SpanKind, StatusCode
 
 from agentsite import tool
-from agentsite.logs import DiscreetFormatter
+from agentsite.settings.logs import DiscreetFormatter
 from chat.calls import telemetry
 from chat.models import ModelCall, Run
 from tests.support.deepseek_frames import error

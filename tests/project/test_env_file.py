@@ -5,7 +5,7 @@ import os
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from agentsite.home import prepare
+from agentsite.settings.home import prepare
 
 
 @pytest.fixture

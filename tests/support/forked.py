@@ -21,8 +21,6 @@ CAN_FORK = sys.platform == "linux"
 # None of these reads the settings or the environment, or starts a thread, when it is imported.
 LIBRARIES = [
     "aiohttp",
-    "autobahn.twisted.websocket",
-    "channels.routing",
     "comrak",
     "django.contrib.admin.options",
     "django.contrib.auth.hashers",
@@ -55,8 +53,6 @@ LIBRARIES = [
     "requests",
     "simpleeval",
     "socksio",
-    "twisted.internet.endpoints",
-    "twisted.protocols.tls",
     "twisted.web.http",
 ]
 # The same holds for these parts of our own, which know nothing of Django.

@@ -14,7 +14,7 @@ from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.db.utils import ConnectionHandler
 
-from agentsite.database import is_behind, migrate
+from agentsite.database.migrating import is_behind, migrate
 
 SOURCE = "sqlite"
 # Migrating fills these, with other ids than the ones that the copied rows point at.

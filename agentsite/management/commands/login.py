@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from agentsite.address import site_origin
 from agentsite.models import SignInLink
+from agentsite.server.address import site_origin
 from chat.models.accounts import command_user
 
 

@@ -12,7 +12,7 @@ class Command(runserver.Command):
     port: str
 
     def inner_run(self, *args: Any, **options: Any) -> None:
-        from agentsite.server import serve  # importing daphne installs Twisted's reactor
+        from agentsite.server.serve import serve  # importing daphne installs Twisted's reactor
 
         autoreload.raise_last_exception()
         try:

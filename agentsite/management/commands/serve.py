@@ -23,7 +23,7 @@ class Command(BaseCommand):
     def handle(
         self, *, host: str, port: int, open_api: bool, no_link: bool, **options: Any
     ) -> None:
-        from agentsite.server import serve  # importing daphne installs Twisted's reactor
+        from agentsite.server.serve import serve  # importing daphne installs Twisted's reactor
 
         if not host.strip("[]"):
             raise CommandError("--host is empty. Give an address, such as 127.0.0.1.")

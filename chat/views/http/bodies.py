@@ -13,6 +13,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import Resolver404, ResolverMatch, resolve
 from django.utils import translation
 from django.utils.translation import gettext as _
 from django.views import defaults
@@ -41,10 +42,9 @@ class BodyLimit:
 
 
 def limit_of(request: HttpRequest) -> BodyLimit:
-    """Routes are told by how they end, since the site may be served under a prefix."""
     if _is_api(request) or not _has_files(request):
         return _fields()
-    if request.path.endswith("/import"):
+    if (route := _route(request)) and route.view_name == "chat:import":
         form = 64 * 1024  # around the file
         return BodyLimit(limits.import_bytes() + form, limits.import_bytes.setting)
     files = MAX_FILES * limits.attachment_bytes()
@@ -114,4 +114,13 @@ def _fields() -> BodyLimit:
 
 
 def _is_api(request: HttpRequest) -> bool:
-    return request.path.rpartition("/")[0].endswith("/api")
+    route = _route(request)
+    return route is not None and route.func.__module__.startswith("chat.api.")
+
+
+def _route(request: HttpRequest) -> ResolverMatch | None:
+    """A body may be refused before Django has looked for its view."""
+    try:
+        return request.resolver_match or resolve(request.path_info)
+    except Resolver404:
+        return None

@@ -11,6 +11,8 @@ from functools import cache
 from html import unescape
 from uuid import uuid4
 
+from aiohttp import FormData
+
 from chat.render import render_markdown
 from tests.benchmarks.relay.answers import MARKER
 from tests.benchmarks.relay.screen import Screen, shown_text
@@ -105,7 +107,8 @@ class Page(Client):
 
     async def ask(self, chat, question):
         page = f"{self.url}/c/{chat['id']}/"
-        form = [*self.fields, ("message", question), ("ticket", uuid4())]
+        fields = [*self.fields, ("message", question), ("ticket", str(uuid4()))]
+        form = FormData(fields, default_to_multipart=True)  # the composer's enctype
         headers = {"HX-Request": "true", "HX-Trigger": "composer", "HX-Current-URL": page}
         if last := chat["seen"]:
             headers["Chat-Held"] = f"{last} {last} {last}"

@@ -1,5 +1,7 @@
 """Brings the database up to date, one process at a time."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,7 @@ from filelock import FileLock
 from chat import conf
 
 MIGRATING = [crc32(b"agentsite migrate")]
+CHILD = f"import django; django.setup(); from {__name__} import migrate; migrate()"
 
 
 def migrate() -> None:
@@ -25,6 +28,21 @@ def migrate() -> None:
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     finally:
         connection.close()
+
+
+def migrate_in_child() -> None:
+    """For a server, which would keep the 20 MB that migrating takes for as long as it runs."""
+    try:
+        with _alone():
+            has_work = is_behind(connection)
+    finally:
+        connection.close()
+    if has_work:
+        # `-c` imports from the working directory, so that must be the one that holds this package.
+        packages = Path(__file__).parents[2]
+        child = subprocess.run([sys.executable, "-c", CHILD], cwd=packages, capture_output=True)
+        if child.returncode:
+            migrate()  # to meet the error here, where it is explained
 
 
 def is_behind(database: Any) -> bool:

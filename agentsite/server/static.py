@@ -1,5 +1,6 @@
 """Serves static files compressed, straight from the apps' folders."""
 
+from asgiref.sync import sync_to_async
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
 from servestatic.middleware import AsyncServeStaticFileResponse, ServeStaticMiddleware
@@ -20,8 +21,7 @@ class CompressedStaticMiddleware(ServeStaticMiddleware):
         if request.method != "GET" or response.status_code != 200:
             return response
         content = b"".join([chunk async for chunk in response])
-        compressed = _GZIP.process_response(
-            request, HttpResponse(content, headers=response.headers)
-        )
+        compress = sync_to_async(_GZIP.process_response, thread_sensitive=False)
+        compressed = await compress(request, HttpResponse(content, headers=response.headers))
         compressed["ETag"] = response["ETag"]  # ServeStatic would not know its weakened form
         return compressed

@@ -41,7 +41,7 @@ def postgresql(url: str) -> dict[str, Any]:
             "reconnect_timeout": TIMEOUT_SECONDS,
         },
     }
-    return database | {"ENGINE": "agentsite.postgresql", "OPTIONS": options}
+    return database | {"ENGINE": "agentsite.database.postgresql", "OPTIONS": options}
 
 
 def _pool_size() -> int:

@@ -10,7 +10,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from chat.agent.text import repair_text
 
 
-class MendedText(Dumper):
+class RepairedText(Dumper):
     """A NUL in a search, a name or a filter would be an error, where SQLite finds nothing."""
 
     def dump(self, obj: str) -> bytes:
@@ -34,7 +34,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def init_connection_state(self) -> None:
         super().init_connection_state()
-        self.connection.adapters.register_dumper(str, MendedText)
+        self.connection.adapters.register_dumper(str, RepairedText)
 
     def close_if_health_check_failed(self) -> None:
         """Called before each query. A thread outside a request keeps its connection for days."""

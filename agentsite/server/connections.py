@@ -1,25 +1,62 @@
-"""Keeps what a connection brings, and what it does not take, out of the server's memory.
+"""daphne, with limits on its connections. No other module knows daphne's or Twisted's insides.
 
 Left alone, Twisted stores a body of any size and parses a form in memory, and daphne queues the
 whole body for the application and writes to a client that has stopped reading. Both wait for ever
 for such a client, and for one that sends a byte now and then.
+
+Importing this installs Twisted's reactor.
 """
 
 # Most of Twisted has no annotations.
 # mypy: disable-error-code="no-untyped-call"
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from io import BytesIO
+from types import ModuleType
 from typing import IO, Any
+from urllib.parse import unquote
 
-from daphne.http_protocol import WebRequest
 from django.http import HttpRequest, HttpResponse, parse_cookie
-from twisted.web.http import HTTPChannel
 
 from chat.views.http.bodies import SMALLEST_LIMIT, limit_of, not_kept
+
+
+class NoWebSockets:
+    """In place of daphne's factory of WebSockets, which it makes and configures as it starts."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def setProtocolOptions(self, **options: Any) -> None:
+        pass
+
+
+@contextmanager
+def _without_tls_and_websockets() -> Iterator[None]:
+    """The server speaks neither, and their libraries would take a seventh of its memory."""
+    websockets: Any = ModuleType("daphne.ws_protocol")
+    websockets.WebSocketFactory = NoWebSockets
+    # None makes an import fail, which Twisted allows for.
+    stand_ins: dict[str, Any] = {"OpenSSL": None, websockets.__name__: websockets}
+    names = stand_ins.keys() - sys.modules.keys()
+    sys.modules.update({name: stand_ins[name] for name in names})
+    try:
+        yield
+    finally:
+        for name in names:
+            del sys.modules[name]
+
+
+with _without_tls_and_websockets():
+    from daphne.endpoints import build_endpoint_description_strings
+    from daphne.http_protocol import WebRequest
+    from daphne.server import Server, twisted_loop
+    from twisted.internet.error import ReactorNotRunning
+    from twisted.web.http import HTTPChannel
 
 CHUNK_BYTES = 256 * 1024
 # A browser reads no answer until it has sent everything, so the rest is dropped for a while.
@@ -32,6 +69,47 @@ BODY = "agentsite.body"
 TIMED_OUT = b"HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 
 Receive = Callable[[], Awaitable[dict[str, Any]]]
+
+
+class Daphne(Server):  # type: ignore[misc]
+    """`run` blocks until `close`, which cancels every stream. It leaves signals to the caller.
+
+    `on_listening` gets the host and the port before the event loop runs, so it may block.
+    """
+
+    def __init__(
+        self, application: Any, host: str, port: int, on_listening: Callable[[str, int], None]
+    ) -> None:
+        super().__init__(
+            _reading_large_bodies(application),
+            build_endpoint_description_strings(host=host, port=port),
+            signal_handlers=False,
+            ready_callable=self._ready,
+        )
+        self.loop: asyncio.AbstractEventLoop = twisted_loop
+        self.problem = ""  # why it could not listen
+        self._on_listening = on_listening
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        scope[BODY] = protocol.large_body
+        return super().create_application(protocol, scope)
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        await super().handle_reply(protocol, message)
+        if message.get("more_body") and not protocol.writable.is_set():
+            await protocol.writable.wait()  # Django cancels this if the client leaves
+
+    def listen_error(self, failure: Any) -> None:
+        self.problem = str(getattr(failure.value, "socketError", failure.value))
+        self.close()
+
+    def close(self) -> None:
+        with suppress(ReactorNotRunning):  # it is closing already
+            self.stop()
+
+    def _ready(self) -> None:
+        self.http_factory.protocol = Channel
+        self._on_listening(*self.listening_addresses[0])
 
 
 class Channel(HTTPChannel):
@@ -72,10 +150,6 @@ class Channel(HTTPChannel):
             self.request_line = line
             super().resetTimeout()  # the time that the connection lay idle does not count
         super().lineReceived(line)
-
-    def allContentReceived(self) -> None:
-        self.request_line = b""
-        super().allContentReceived()
 
     def pauseProducing(self) -> None:
         self.writable.clear()
@@ -138,6 +212,7 @@ class Request(WebRequest):  # type: ignore[misc]
             self.content, self._not_kept = BytesIO(), not_kept(self._head(), error)
 
     def process(self) -> Any:
+        self.channel.request_line = b""
         if self._is_refused:
             return self.loseConnection()
         if self._not_kept:  # only now, as the body is within its limit and may take any time
@@ -168,7 +243,7 @@ class Request(WebRequest):  # type: ignore[misc]
     def _head(self) -> HttpRequest:
         head = HttpRequest()
         target = self.channel.request_line.decode("latin-1").split(" ")[1]
-        head.path = target.partition("?")[0]
+        head.path = head.path_info = unquote(target.partition("?")[0])
         for name, values in self.requestHeaders.getAllRawHeaders():
             key = "HTTP_" + name.decode("latin-1").upper().replace("-", "_")
             head.META[key] = values[0].decode("latin-1")
@@ -176,7 +251,7 @@ class Request(WebRequest):  # type: ignore[misc]
         return head
 
 
-def reading_large_bodies(application: Any) -> Any:
+def _reading_large_bodies(application: Any) -> Any:
     """The application takes such a body from its file, a chunk each time that it asks."""
 
     async def read(body: IO[bytes], receive: Receive) -> dict[str, Any]:

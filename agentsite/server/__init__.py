@@ -1,0 +1,1 @@
+"""Everything between the socket and the view, and the server's start and stop."""
