@@ -7,7 +7,6 @@ from chat.agent.events import (
     Done,
     Event,
     Failure,
-    Notice,
     Passback,
     RawLine,
     ReasoningDelta,
@@ -18,6 +17,7 @@ from chat.agent.events import (
     ToolUseArgsDelta,
     ToolUseStart,
     Waiting,
+    Warned,
 )
 from chat.agent.messages import AssistantMessage, ToolUse
 
@@ -45,7 +45,7 @@ class Accumulator:
                 self._passback.append(event)
             case Done() | Failure():
                 self.ending = event
-            case Retrying() | Compacted() | Notice():
+            case Retrying() | Compacted() | Warned():
                 pass
             case ToolResult() | Waiting() | Stopped() | RawLine():
                 pass

@@ -113,7 +113,7 @@ class Compacted:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class Warned:
     """Something that the user should know, though the run goes on."""
 
     message: str
@@ -158,7 +158,7 @@ Event = (
     | Failure
     | Retrying
     | Compacted
-    | Notice
+    | Warned
     | ToolResult
     | Waiting
     | Stopped

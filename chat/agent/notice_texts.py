@@ -18,6 +18,21 @@ TEXTS = {
         "window of %(window)s also holds the prompt, the tools and the answer. Shorten it, or "
         "choose a model with a larger window."
     ),
+    "message_too_long": gettext_noop(
+        "The message has %(length)s characters; the limit is %(limit)s (AGENT_MAX_MESSAGE_LENGTH)."
+    ),
+    "daily_limit": gettext_noop(
+        "You have reached today's spending limit of $%(limit)s (AGENT_MAX_DAILY_USD). It starts "
+        "again at midnight UTC."
+    ),
+    "runs_per_minute_limit": gettext_noop(
+        "You have reached the limit of %(limit)s answers a minute (AGENT_MAX_RUNS_PER_MINUTE). "
+        "Try again in %(seconds)s s."
+    ),
+    "live_runs_limit": gettext_noop(
+        "You have reached the limit of %(limit)s answers at once (AGENT_MAX_LIVE_RUNS). Wait for "
+        "one to end, or stop one."
+    ),
     "conversation_busy": gettext_noop(
         "The conversation was busy with another answer. Try again when it has ended."
     ),
@@ -66,6 +81,7 @@ TEXTS = {
         "The database could not be written (%(cause)s), so the run was ended. Check the free disk "
         "space and the database, then continue."
     ),
+    "run_crashed": gettext_noop("The run hit a bug (%(kind)s). The server's log has the details."),
     # Compaction
     "nothing_to_compact": gettext_noop("There is nothing to compact yet."),
     "not_compacted": gettext_noop("The conversation was not compacted."),

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+from chat.agent.notices import Notice
 from chat.agent.text import repair_text
 from chat.providers.catalog import Provider
 from chat.providers.configured import read_providers
@@ -121,7 +122,4 @@ def _positive(name: str, kind: type[int] | type[float]) -> float:
 
 
 def how_to_set_a_key() -> str:
-    return (
-        f"To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to {key_place()} "
-        "and restart."
-    )
+    return Notice("how_to_set_a_key", file=key_place())

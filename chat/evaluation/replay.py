@@ -18,7 +18,6 @@ from chat.agent.events import (
     Done,
     Event,
     Failure,
-    Notice,
     RawLine,
     ReasoningDelta,
     Retrying,
@@ -28,6 +27,7 @@ from chat.agent.events import (
     ToolResult,
     ToolUseArgsDelta,
     ToolUseStart,
+    Warned,
 )
 from chat.agent.loop import run_agent
 from chat.agent.messages import Node, ToolUse, UserMessage
@@ -234,7 +234,7 @@ class Player:
         for line in lines.flush():  # a call that was cut short can end within a line
             yield line
         if attempt.call.warning:
-            yield Notice(attempt.call.warning)
+            yield Warned(attempt.call.warning)
         if response.reply.ending:
             yield response.reply.ending
 

@@ -20,7 +20,7 @@ class ProviderError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
+class KnownError:
     """It is known by one of `statuses`, or by `pattern` in the error's words and codes."""
 
     notice_code: str
@@ -29,89 +29,89 @@ class Cause:
     kind: FailureKind = FailureKind.FINAL
 
 
-_OVERFLOW = Cause(
+_OVERFLOW = KnownError(
     "overflow",
     pattern=r"maximum context length|context.(length|window).exceeded|prompt is too long"
     r"|exceeds? (the )?(available |model's )?context|exceed_context_size",
     kind=FailureKind.OVERFLOW,
 )
 # The first that fits is taken, so wordings that overrule a status come before it.
-_CAUSES = (
-    Cause(
+_KNOWN = (
+    KnownError(
         "key_refused",
         (401,),
         r"API key not valid|(incorrect|valid).API.key|authentication_error",
     ),
     # Gemini words its limit per minute like an empty account, but names a time.
-    Cause("rate_limited", pattern=r"Please retry in \d", kind=FailureKind.TRANSIENT),
-    Cause(
+    KnownError("rate_limited", pattern=r"Please retry in \d", kind=FailureKind.TRANSIENT),
+    KnownError(
         "no_balance",
         (402,),
         r"insufficient.(balance|quota|credits)|exceeded.(your.)?current.quota|balance is too low"
         r"|all available credits|billing_error|Arrearage|余额不足|^1113$",
     ),
-    Cause(
+    KnownError(
         "moderated",
         pattern=r"Content Exists Risk|data_?inspection_?failed|content_filter|content_policy"
         r"|content management policy|requires moderation|^1301$",
     ),
-    Cause("started_without_tools", pattern=r"--jinja|--enable-auto-tool-choice"),
-    Cause("request_over_rate", pattern=r"Request too large for"),
-    Cause("rate_limited", statuses=(429,), kind=FailureKind.TRANSIENT),
+    KnownError("started_without_tools", pattern=r"--jinja|--enable-auto-tool-choice"),
+    KnownError("request_over_rate", pattern=r"Request too large for"),
+    KnownError("rate_limited", statuses=(429,), kind=FailureKind.TRANSIENT),
     _OVERFLOW,
-    Cause("server_fault", statuses=(408, *range(500, 600)), kind=FailureKind.TRANSIENT),
-    Cause(
+    KnownError("server_fault", statuses=(408, *range(500, 600)), kind=FailureKind.TRANSIENT),
+    KnownError(
         "unknown_model",
         pattern=r"supported API model names|model.{0,80}(not exist|not.found)"
         r"|(unknown|invalid|not a valid) model|DeploymentNotFound|^model: ",
     ),
-    Cause(
+    KnownError(
         "model_without_tools",
         pattern=r"does not support tools|support tool use|tools with reasoning_effort",
     ),
-    Cause("tool_call_refused", pattern=r"^tool_use_failed$"),
-    Cause("no_endpoint", (404, 405, *range(300, 400)), r"Unexpected endpoint"),
-    Cause("access_denied", (403,)),
-    Cause("request_refused", range(400, 500)),
+    KnownError("tool_call_refused", pattern=r"^tool_use_failed$"),
+    KnownError("no_endpoint", (404, 405, *range(300, 400)), r"Unexpected endpoint"),
+    KnownError("access_denied", (403,)),
+    KnownError("request_refused", range(400, 500)),
     # What is left came with HTTP 200 and names no status.
-    Cause(
+    KnownError(
         "rate_limited",
         pattern=r"rate.?limit|too.?many.?requests|throttl|^130[235]$",
         kind=FailureKind.TRANSIENT,
     ),
-    Cause("request_refused", pattern=r"^invalid_"),
-    Cause(
+    KnownError("request_refused", pattern=r"^invalid_"),
+    KnownError(
         "server_fault",
         pattern=r"overload|server.?error|internal.?error|^api_error$|unavailable|timeout|timed out"
         r"|was interrupted|insufficient_system_resource|network_error",
         kind=FailureKind.TRANSIENT,
     ),
 )
-_UNKNOWN = Cause("provider_error")
+_UNKNOWN = KnownError("provider_error")
 
 
 def explain(profile: Profile, status: int, complaint: Complaint) -> tuple[str, FailureKind]:
     """`status` is 200 for an error that came inside the stream."""
-    cause = _diagnose(profile, (complaint.status or 200) if status == 200 else status, complaint)
+    known = _diagnose(profile, (complaint.status or 200) if status == 200 else status, complaint)
     notice = Notice(
-        cause.notice_code,
+        known.notice_code,
         provider=profile.label,
         status="" if status == 200 else f" (HTTP {status})",
         setting=profile.key_name or "AGENT_API_KEY",
     )
-    return quoting(notice, complaint.words), cause.kind
+    return quoting(notice, complaint.words), known.kind
 
 
-def _diagnose(profile: Profile, status: int, complaint: Complaint) -> Cause:
+def _diagnose(profile: Profile, status: int, complaint: Complaint) -> KnownError:
     text = "\n".join([complaint.words, *complaint.codes])
-    for cause in _CAUSES:
-        patterns = (cause.pattern, profile.overflow if cause is _OVERFLOW else "")
-        if status in cause.statuses or any(
+    for known in _KNOWN:
+        patterns = (known.pattern, profile.overflow if known is _OVERFLOW else "")
+        if status in known.statuses or any(
             re.search(pattern, text, re.IGNORECASE | re.MULTILINE)
             for pattern in patterns
             if pattern
         ):
-            return cause
+            return known
     return _UNKNOWN
 
 

@@ -12,11 +12,12 @@ from chat.agent.events import (
     Event,
     Failure,
     FailureKind,
-    Notice,
     RawLine,
     Retrying,
+    Warned,
 )
 from chat.agent.messages import Node
+from chat.agent.notices import Notice, joined
 from chat.agent.summary import OVERHEAD_TOKENS, Excerpt, cut_excerpts, fault_of, summary_request
 from chat.agent.tree import Tree
 from chat.agent.view import View
@@ -32,7 +33,7 @@ from chat.tools.toolbox import Tools
 
 # After an overflow the window is taken to be smaller, this many times in one step.
 MAX_OVERFLOWS = 3
-NOTHING_TO_COMPACT = "There is nothing to compact yet."
+NOTHING_TO_COMPACT = Notice("nothing_to_compact")
 
 
 class Answerer:
@@ -86,7 +87,7 @@ class Answerer:
         # Nobody hears of the ending, and no tool runs, until the reply is stored.
         ending = await recorder.close(call)
         if warning:
-            yield Notice(warning)
+            yield Warned(warning)
         yield ending
 
     async def compact(self, history: Sequence[Node]) -> AsyncGenerator[Event, None]:
@@ -134,7 +135,7 @@ class Answerer:
             if overflowed:
                 return await self._summarise(history, before)
             if fault := fault_of(summary, ending):
-                return Compacted(problem=f"The conversation was not compacted. {fault}")
+                return Compacted(problem=joined(Notice("not_compacted"), fault))
         return Compacted(summary, before, view.clipped)
 
     def _shrink_after_overflow(self, call: Call, needed: int) -> bool:

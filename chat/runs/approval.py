@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolSchema
+from chat.agent.notices import Notice
 from chat.agent.text import repair_text
 from chat.calls.providers import choose
 from chat.models import Conversation, Message, Recording, Run, ToolCall
@@ -76,10 +77,12 @@ def _schema_of(call: ToolCall) -> ToolSchema | None:
 
 def _check_repeat(call: ToolCall, verdict: Verdict) -> None:
     if not call.decision:
-        raise AlreadyDecided("That call is not waiting for approval.")
+        raise AlreadyDecided(Notice("call_not_waiting"))
     was_denied = call.decision == ToolCall.Decision.DENIED
     if was_denied != (verdict.decision == ToolCall.Decision.DENIED):
-        raise AlreadyDecided(f"That call was {'denied' if was_denied else 'allowed'} already.")
+        raise AlreadyDecided(
+            Notice("call_denied_already" if was_denied else "call_allowed_already")
+        )
 
 
 def _take_up(conversation: Conversation, raw: bool, worker: Worker, holder: str) -> Plan:

@@ -11,6 +11,7 @@ from django.db import DatabaseError, InterfaceError
 from chat.agent.events import Failure, Retrying, Stopped, ToolResult, Waiting
 from chat.agent.loop import run_agent
 from chat.agent.messages import Node
+from chat.agent.notices import Notice
 from chat.agent.tree import Tree
 from chat.models import Message, Run
 from chat.providers.catalog import Provider
@@ -118,10 +119,7 @@ class LiveRun:
             case DatabaseError() | InterfaceError():
                 return storage_failure(error)
         logger.error("Run %s crashed.", self.run.pk, exc_info=error)
-        return Ending(
-            Run.State.FAILED,
-            f"The run hit a bug ({type(error).__name__}). The server's log has the details.",
-        )
+        return Ending(Run.State.FAILED, Notice("run_crashed", kind=type(error).__name__))
 
     async def _settle(self, early: Ending | None) -> bool:
         """Whether it was stored. If the database stays away, recovery settles the run later."""
@@ -180,8 +178,4 @@ class LiveRun:
 
 
 def storage_failure(error: Exception) -> Ending:
-    return Ending(
-        Run.State.FAILED,
-        f"The database could not be written ({error}), so the run was ended. Check the free disk "
-        "space and the database, then continue.",
-    )
+    return Ending(Run.State.FAILED, Notice("run_not_stored", cause=error))

@@ -8,33 +8,19 @@ from typing import Any
 
 from django.db.models import F, Func, OuterRef, Subquery
 from django.db.models.functions import Now
-from django.utils.text import format_lazy
-from django.utils.translation import gettext_lazy as _
 
+from chat.agent.notices import Notice
 from chat.conf import limits
 from chat.models import Quota, Run
 from chat.models.quota import MINUTE, today
 from chat.models.times import with_zone
 
-# Lazy, because a run starts on a thread that does not know the page's language.
-SPENT = _(
-    "You have reached today's spending limit of ${limit} (AGENT_MAX_DAILY_USD). "
-    "It starts again at midnight UTC."
-)
-TOO_OFTEN = _(
-    "You have reached the limit of {limit} answers a minute (AGENT_MAX_RUNS_PER_MINUTE). "
-    "Try again in {seconds} s."
-)
-TOO_MANY = _(
-    "You have reached the limit of {limit} answers at once (AGENT_MAX_LIVE_RUNS). "
-    "Wait for one to end, or stop one."
-)
 LOOK_AGAIN_SECONDS = 5  # nobody knows when a run will end
 
 
 @dataclass(frozen=True, slots=True)
 class Excess:
-    why: object  # text, which may be lazy
+    why: str
     seconds: int
 
 
@@ -50,9 +36,9 @@ def count_run(user_id: Any) -> Excess | None:
         return excess
     if quota.runs > (limit := limits.runs_per_minute()):
         seconds = _seconds_until(quota.minute_began_at + MINUTE)
-        return Excess(format_lazy(TOO_OFTEN, limit=limit, seconds=seconds), seconds)
+        return Excess(Notice("runs_per_minute_limit", limit=limit, seconds=seconds), seconds)
     if quota.running > (limit := limits.live_runs()):
-        return Excess(format_lazy(TOO_MANY, limit=limit), LOOK_AGAIN_SECONDS)
+        return Excess(Notice("live_runs_limit", limit=limit), LOOK_AGAIN_SECONDS)
     return None
 
 
@@ -76,7 +62,7 @@ def _overspent(quota: Quota) -> Excess | None:
     if limit is None or quota.day != day or quota.dollars < limit:
         return None
     midnight = datetime.combine(day + timedelta(days=1), time(), UTC)
-    return Excess(format_lazy(SPENT, limit=f"{limit:f}"), _seconds_until(midnight))
+    return Excess(Notice("daily_limit", limit=f"{limit:f}"), _seconds_until(midnight))
 
 
 def _seconds_until(moment: datetime) -> int:

@@ -1,5 +1,6 @@
 """Why a run was not started, or an action not taken. Each door shows these in its own way."""
 
+from chat.agent.notices import Notice
 from chat.models import Conversation
 from chat.runs import quota
 
@@ -14,9 +15,7 @@ class Busy(Refused):
     status = 409
 
     def __init__(self) -> None:
-        super().__init__(
-            "The conversation was busy with another answer. Try again when it has ended."
-        )
+        super().__init__(Notice("conversation_busy"))
 
 
 class TooLong(Refused):
@@ -45,4 +44,4 @@ class AlreadySent(Refused):
 
 def not_stored(error: Exception | str) -> str:
     """What to tell someone whose run could not begin for an error of the database."""
-    return f"The database could not be written ({error}). Check it and the free disk space."
+    return Notice("not_stored", cause=error)

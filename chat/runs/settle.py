@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import QuerySet
 
+from chat.agent.notices import Notice
 from chat.calls.providers import choose
 from chat.calls.response import Response
 from chat.calls.storage import store_response
@@ -35,10 +36,8 @@ class Ending:
     notice: str
 
 
-STOPPED = Ending(Run.State.STOPPED, "Stopped.")
-INTERRUPTED = Ending(
-    Run.State.INTERRUPTED, "Interrupted: the program went down before the answer was finished."
-)
+STOPPED = Ending(Run.State.STOPPED, Notice("stopped"))
+INTERRUPTED = Ending(Run.State.INTERRUPTED, Notice("interrupted"))
 
 
 def settle(

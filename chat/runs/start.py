@@ -8,10 +8,9 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models.functions import Now
-from django.utils.text import format_lazy
-from django.utils.translation import gettext_lazy as _
 
 from chat import conf
+from chat.agent.notices import Notice
 from chat.agent.text import repair_text
 from chat.agent.tree import Tree
 from chat.calls.providers import choose, thinks_by_default
@@ -63,10 +62,7 @@ class Switches:
 FindParent = Callable[[Conversation, Tree[Message]], Message]
 SETTINGS = ("title", "model", "thinking", "effort", "tools_off")  # what a start may change
 KEEP = Switches()
-EMPTY = "The message is empty."
-TOO_LONG = _(
-    "The message has {length} characters; the limit is {limit} (AGENT_MAX_MESSAGE_LENGTH)."
-)
+EMPTY = Notice("message_empty")
 
 
 async def send(
@@ -127,7 +123,7 @@ async def resume(conversation: Conversation, message_id: int, switches: Switches
 
     def check_leaf(locked: Conversation, tree: Tree[Message]) -> Message:
         if not (locked.leaf_id == message_id and tree.messages[message_id].notice):
-            raise Refused("The conversation has moved on since that answer.")
+            raise Refused(Notice("conversation_moved_on"))
         return tree.messages[message_id]
 
     return await _start(conversation, check_leaf, switches)
@@ -146,7 +142,7 @@ async def compact(conversation: Conversation, switches: Switches = KEEP) -> Live
 
 def check_text(text: str, may_be_empty: bool = False) -> str:
     if len(text) > (limit := limits.message_length()):
-        raise TooLong(format_lazy(TOO_LONG, length=f"{len(text):,}", limit=f"{limit:,}"))
+        raise TooLong(Notice("message_too_long", length=f"{len(text):,}", limit=f"{limit:,}"))
     if not (text.strip() or may_be_empty):
         raise Refused(EMPTY)
     return repair_text(text)
@@ -159,7 +155,7 @@ async def launch(begin: Callable[[Worker, str], Plan | None]) -> LiveRun | None:
 
     async def start() -> LiveRun | None:
         if worker.is_stopping:
-            raise ShuttingDown("The server is shutting down. Try again in a moment.")
+            raise ShuttingDown(Notice("shutting_down"))
         await runtime.mcp.connect()
         if plan := await worker.database.write(begin, worker, held.holder):
             held.hold(live := LiveRun(plan))
@@ -265,7 +261,7 @@ def lock(conversation: Conversation) -> Conversation:
         locked = Conversation.objects.select_for_update()
         return locked.get(pk=conversation.pk, owner_id=conversation.owner_id)
     except Conversation.DoesNotExist:
-        raise Refused("This conversation has been deleted.") from None
+        raise Refused(Notice("conversation_deleted")) from None
 
 
 def admit(conversation: Conversation, is_rerun: bool = False) -> None:

@@ -6,12 +6,13 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from chat.agent.notices import Notice
 from chat.models import Conversation, Run, ToolCall
 from chat.runs.settle import Ending, settle
 
 DENIED = "The user denied this call, so it was not run."
 UNASKED = "This call was denied, so it was not run. "
-MOVED_ON = Ending(Run.State.STOPPED, "Stopped: the conversation went on without these calls.")
+MOVED_ON = Ending(Run.State.STOPPED, Notice("calls_passed_over"))
 
 
 def pause(run: Run, call_ids: Collection[str]) -> bool:

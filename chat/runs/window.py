@@ -7,6 +7,7 @@ from chat import conf
 from chat.agent.context import derive_request
 from chat.agent.events import Compacted
 from chat.agent.messages import Node, ToolSchema, UserMessage
+from chat.agent.notices import Notice
 from chat.agent.tree import Tree
 from chat.agent.window import (
     ANSWER_TOKENS,
@@ -56,10 +57,11 @@ def why_too_long(
     limit -= min(window.summary, sum(map(message_tokens, earlier)))
     if size <= limit:
         return ""
-    return (
-        f"The message is about {size:,} tokens long, and the limit is {max(limit, 0):,}: the "
-        f"model's window of {window.size:,} also holds the prompt, the tools and the answer. "
-        "Shorten it, or choose a model with a larger window."
+    return Notice(
+        "message_too_many_tokens",
+        size=f"{size:,}",
+        limit=f"{max(limit, 0):,}",
+        window=f"{window.size:,}",
     )
 
 
@@ -90,8 +92,10 @@ def dropped_history(provider: Provider, before: Calibration, now: Calibration) -
     if now.reported != before.reported and not (is_ollama and lags):
         return ""
     setting = "OLLAMA_CONTEXT_LENGTH" if is_ollama else "the context length"
-    return (
-        f"{provider.profile.label} is dropping history without saying so: the request grew, but it "
-        f"read only {now.reported:,} tokens. Raise {setting} on that server, or set "
-        f"AGENT_CONTEXT_WINDOW={now.reported} so that old turns are summarised instead."
+    return Notice(
+        "history_dropped",
+        provider=provider.profile.label,
+        count=f"{now.reported:,}",
+        setting=setting,
+        window=now.reported,
     )

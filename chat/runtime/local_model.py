@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from chat import conf
+from chat.agent.notices import Notice, joined
 from chat.providers.catalog import Provider
 from chat.providers.local import LocalModel, LocalModelError, LocalServer, obtain
 from chat.providers.profiles import PROFILES
@@ -26,7 +27,7 @@ class LocalModelHost:
                 try:
                     self.model, self._server = self._launch(provider.model, say)
                 except LocalModelError as error:
-                    self.problem = f"No model is available. {error} {conf.how_to_set_a_key()}"
+                    self.problem = joined(Notice("no_model"), str(error), conf.how_to_set_a_key())
                     raise LocalModelError(self.problem) from error
             self.problem = ""
             address, key = self._server.base_url, self._server.api_key

@@ -8,7 +8,6 @@ from chat.agent.events import (
     Done,
     Event,
     Failure,
-    Notice,
     Passback,
     RawLine,
     ReasoningDelta,
@@ -20,6 +19,7 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
     Waiting,
+    Warned,
 )
 from chat.terminal.pipes import write
 
@@ -57,7 +57,7 @@ class JsonPrinter:
                 self._line("failure", message=message)
             case Retrying(message, seconds):
                 self._line("retrying", message=message, seconds=seconds)
-            case Notice(message):
+            case Warned(message):
                 self._line("notice", message=message)
             case Compacted(summary, problem=problem):
                 if problem:

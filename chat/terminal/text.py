@@ -7,7 +7,6 @@ from chat.agent.events import (
     Done,
     Event,
     Failure,
-    Notice,
     Passback,
     RawLine,
     ReasoningDelta,
@@ -19,6 +18,7 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
     Waiting,
+    Warned,
 )
 from chat.terminal.screen import BOLD, DIM, RED, Screen
 
@@ -62,7 +62,7 @@ class TextPrinter:
                 self._error_line(f"[failure] {message}", RED)
             case Retrying(message, seconds):
                 self._error_line(f"[retry in {seconds:.1f} s] {message}", DIM)
-            case Notice(message):
+            case Warned(message):
                 self._line(f"[notice] {message}", BOLD)
             case Compacted(problem=problem) if problem:
                 self._line(f"[notice] {problem}", BOLD)

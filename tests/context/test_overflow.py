@@ -2,7 +2,7 @@
 
 import pytest
 
-from chat.agent.events import Failure, Notice
+from chat.agent.events import Failure, Warned
 from chat.agent.window import Window
 from chat.runs.refusals import TooLong
 from tests.context.small_model import is_summary
@@ -80,7 +80,7 @@ async def test_usage_from_before_a_summary_is_not_used_again(small, provider, co
 async def test_a_server_that_drops_history_is_named(small, provider, conversation):
     provider.respond = lambda body: Reply("Fine.", usage=(4096, 9, 0))
     events = await talk(conversation, 2)
-    [notice] = [str(event) for event in events if isinstance(event, Notice)]
+    [notice] = [str(event) for event in events if isinstance(event, Warned)]
     assert "dropping history" in notice
     assert "AGENT_CONTEXT_WINDOW=4096" in notice
     await assert_replays(conversation, events)

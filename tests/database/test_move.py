@@ -9,7 +9,8 @@ from django.apps import apps
 from django.contrib.auth.models import Group, Permission
 from django.core.management import call_command
 
-from chat.models import ApiToken, Message, Preset
+from chat.agent.notices import Notice, notice_as_json, quoting
+from chat.models import ApiToken, Import, Message, Preset
 from tests.support.postgres import query
 from tests.support.provider import Call, Reply, Think
 from tests.support.runs import ask, in_database
@@ -19,9 +20,12 @@ pytestmark = pytest.mark.only_on("sqlite")
 
 
 def every_row():
-    """As text, in which the order of keys and the type of a value count too."""
+    """As text, in which the order of keys, the type of a value and a notice's code count too."""
     return {
-        model._meta.label: [repr(row) for row in model._base_manager.order_by("pk").values()]
+        model._meta.label: [
+            repr({name: notice_as_json(value) for name, value in row.items()})
+            for row in model._base_manager.order_by("pk").values()
+        ]
         for model in apps.get_models(include_auto_created=True)
     }
 
@@ -43,6 +47,7 @@ def add_team(user, conversation):
     user.user_permissions.add(Permission.objects.get(codename="rerun"))
     ApiToken.objects.issue(user)
     Preset.objects.create(owner=user, group=group, name="a\tb\\N\n", tools_off=["calculate"])
+    Import.objects.create(owner=user, error=quoting(Notice("zip_damaged"), "坏\x1f"))
     conversation.attachments.create(digest="a", text="表", data=bytes(range(256)) * 1000)
 
 
