@@ -23,6 +23,8 @@ from chat.agent.messages import AssistantMessage, ToolUse
 
 
 class Accumulator:
+    """`ending` is None until the call has ended."""
+
     def __init__(self, model: str = "") -> None:
         self.ending: Done | Failure | None = None
         self._model = model

@@ -6,10 +6,9 @@ A message holds its calls and their results, so no cut can part them.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from chat.agent.context import Request, as_sent
+from chat.agent.context import ActiveHistory, Request, as_sent
 from chat.agent.events import Compacted
 from chat.agent.messages import Node, UserMessage
-from chat.agent.view import View
 from chat.agent.window import Calibration, Window, fixed_tokens, message_tokens, request_tokens
 
 Derive = Callable[[Sequence[Node]], Request]
@@ -34,11 +33,11 @@ def plan(
     size = calibration.size(estimate := request_tokens(request))
     if size <= window.threshold and not force:
         return None
-    view, scale = View.of(history), max(size / estimate, 1)
-    cut = _first_recent(view, request, window, scale, force)
+    active, scale = ActiveHistory.of(history), max(size / estimate, 1)
+    cut = _first_recent(active, request, window, scale, force)
     if cut is None:
         return None
-    clipping = Compacted("", view.start, max(cut, view.clipped))
+    clipping = Compacted("", active.start, max(cut, active.clipped))
     # A small gain would cost the prompt cache now, and again a turn later.
     left = request_tokens(derive([*history, clipping])) * scale
     if not force and left <= window.threshold * 2 / 3:
@@ -47,14 +46,14 @@ def plan(
 
 
 def _first_recent(
-    view: View, request: Request, window: Window, scale: float, force: bool
+    active: ActiveHistory, request: Request, window: Window, scale: float, force: bool
 ) -> int | None:
     """Where the messages that stay word for word begin. None if nothing comes before them."""
     places, sizes = [], []
-    for place, message in view.messages():
+    for place, message in active.messages():
         places.append(place)
-        sizes.append(message_tokens(as_sent(message, place, view, request)) * scale)
-    asked = [i for i, place in enumerate(places) if isinstance(view.history[place], UserMessage)]
+        sizes.append(message_tokens(as_sent(message, place, active, request)) * scale)
+    asked = [i for i, place in enumerate(places) if isinstance(active.history[place], UserMessage)]
     question = asked[-1] if asked else -1
     free = window.threshold - window.summary - fixed_tokens(request) * scale
     free -= sizes[question] if asked else 0
@@ -71,4 +70,4 @@ def _first_recent(
     first = next((i for i in asked if i >= first), first)
     if not any(i != question for i in range(first)):
         return None
-    return places[first] if first < len(places) else len(view.history)
+    return places[first] if first < len(places) else len(active.history)

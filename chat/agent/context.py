@@ -5,20 +5,52 @@ stored message always gives the same result, which keeps the provider's prompt c
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from chat.agent.clipping import READ_RESULT, SHORTEST, clip
-from chat.agent.events import ToolResult
+from chat.agent.events import Compacted, ToolResult
 from chat.agent.messages import AnyMessage, AssistantMessage, Node, ToolSchema, ToolUse, UserMessage
 from chat.agent.nesting import SAFE_DEPTH, is_deeper
-from chat.agent.view import View
+from chat.agent.tokens import READ_RESULT, SHORTEST, clip
 
 # Few providers go on from the start of an answer, so a continued run asks for it in words.
 CONTINUE = UserMessage("Continue from exactly where you stopped, without repeating anything.")
 SUMMARY = "This summary stands for the earlier part of our conversation:\n\n"
 NO_PICTURE = "[The picture {name!r} is left out, because this model reads only text.]"
 NO_RESULT = "This call has no result: its outcome is unknown."
+
+
+@dataclass(frozen=True, slots=True)
+class ActiveHistory:
+    """The part of a history that the model still sees, after the compactions in it.
+
+    The numbers are places in `history`, which runs from the root to the leaf.
+    """
+
+    history: Sequence[Node]
+    summary: str = ""
+    start: int = 0  # the summary stands for what comes before this
+    clipped: int = 0  # tool results before this are cut very short
+    changed: int = 0  # messages before this were written with other text ahead of them
+    question: int | None = None  # kept word for word, though the summary reaches past it
+
+    @classmethod
+    def of(cls, history: Sequence[Node]) -> "ActiveHistory":
+        active, asked = cls(history), None
+        for place, node in enumerate(history):
+            if isinstance(node, UserMessage):
+                asked = place
+            elif isinstance(node, Compacted) and not node.problem:
+                question = asked if asked is not None and asked < node.start else None
+                summary = node.summary or active.summary
+                active = cls(history, summary, node.start, node.clipped, place, question)
+        return active
+
+    def messages(self) -> Iterator[tuple[int, AnyMessage]]:
+        pinned = () if self.question is None else (self.question,)
+        for place in (*pinned, *range(self.start, len(self.history))):
+            if not isinstance(node := self.history[place], Compacted):
+                yield place, node
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,27 +81,27 @@ class Request:
 def derive_request(
     history: Sequence[Node], system: str, tools: Sequence[ToolSchema], options: Options
 ) -> Request:
-    view, request = View.of(history), Request(system, (), tuple(tools), options)
-    messages: list[AnyMessage] = [UserMessage(SUMMARY + view.summary)] if view.summary else []
-    for place, message in view.messages():
+    active, request = ActiveHistory.of(history), Request(system, (), tuple(tools), options)
+    messages: list[AnyMessage] = [UserMessage(SUMMARY + active.summary)] if active.summary else []
+    for place, message in active.messages():
         if isinstance(message, AssistantMessage):
             if not (message.content.strip() or message.tool_calls):
                 continue
             if _ends_in_answer(messages):
                 messages.append(CONTINUE)
-        messages.append(as_sent(message, place, view, request))
+        messages.append(as_sent(message, place, active, request))
     if _ends_in_answer(messages):
         messages.append(CONTINUE)
     return replace(request, messages=tuple(messages))
 
 
-def as_sent(message: AnyMessage, place: int, view: View, request: Request) -> AnyMessage:
+def as_sent(message: AnyMessage, place: int, active: ActiveHistory, request: Request) -> AnyMessage:
     options = request.options
     if isinstance(message, UserMessage):
         return message if options.pictures else _without_pictures(message)
     # A signature is tied to its model and to all that came before it.
-    is_signed = message.model == f"{options.provider}:{options.model}" and place >= view.changed
-    tokens = SHORTEST if place < view.clipped else options.result_tokens
+    is_signed = message.model == f"{options.provider}:{options.model}" and place >= active.changed
+    tokens = SHORTEST if place < active.clipped else options.result_tokens
     return AssistantMessage(
         message.content,
         message.reasoning_content if options.reasoning else "",

@@ -1,10 +1,16 @@
-"""Estimates tokens without a tokenizer.
+"""Estimates tokens without a tokenizer, and shortens a tool's result to a number of them.
 
 DeepSeek's figures: 0.3 tokens for an English character and 0.6 for a Chinese one.
 https://api-docs.deepseek.com/quick_start/token_usage
 """
 
 import math
+from dataclasses import replace
+
+from chat.agent.events import ToolResult
+
+READ_RESULT = "read_result"
+SHORTEST = 60  # tokens, to which an old result is clipped
 
 
 def count_tokens(text: str) -> int:
@@ -19,3 +25,16 @@ def head_length(text: str, tokens: int) -> int:
     while (found := count_tokens(text[:length])) > tokens:
         length = length * tokens // found
     return length
+
+
+def clip(result: ToolResult, tokens: int, can_read_on: bool) -> ToolResult:
+    """Keep the head and the tail, and say between them what is missing. The stored one is whole."""
+    text, tokens = result.content, max(tokens, SHORTEST)
+    if len(text) <= tokens or count_tokens(text[: tokens * 4]) <= tokens:
+        return result
+    head = head_length(text, tokens * 2 // 3)
+    tail = head_length(text[: -tokens * 2 : -1], tokens // 4)
+    note = f"{len(text) - head - tail} of {len(text)} characters are left out here."
+    if can_read_on:
+        note += f' {READ_RESULT}(call_id="{result.id}", start={head}) reads on.'
+    return replace(result, content=f"{text[:head]}\n[{note}]\n{text[len(text) - tail :]}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Generic, Protocol, TypeVar
 
 
-class Linked(Protocol):
+class HasParent(Protocol):
     """A stored message, or as much of one as its place takes."""
 
     @property
@@ -15,7 +15,7 @@ class Linked(Protocol):
     def parent_id(self) -> Any: ...
 
 
-M = TypeVar("M", bound=Linked, covariant=True)
+M = TypeVar("M", bound=HasParent, covariant=True)
 
 
 class Tree(Generic[M]):

@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 
 from chat import conf
 from chat.agent.nesting import SAFE_DEPTH
-from chat.providers.reader import Sizes
+from chat.providers.reader import SizeLimits
 
 MB = 1024 * 1024
 
@@ -43,8 +43,8 @@ runs_per_minute = Limit("AGENT_MAX_RUNS_PER_MINUTE", 120)
 DAILY_DOLLARS = "AGENT_MAX_DAILY_USD"
 
 
-def provider_sizes() -> Sizes:
-    return Sizes(frame_bytes(), reply_bytes())
+def provider_sizes() -> SizeLimits:
+    return SizeLimits(frame_bytes(), reply_bytes())
 
 
 def daily_dollars() -> Decimal | None:

@@ -8,11 +8,10 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from chat.agent.context import Options, derive_request
+from chat.agent.context import ActiveHistory, Options, derive_request
 from chat.agent.events import Done
 from chat.agent.messages import AssistantMessage
 from chat.agent.summary import Excerpt, cut_excerpts, summary_request
-from chat.agent.view import View
 from chat.calls.recording import RequestInputs, reading
 from chat.calls.response import Response
 from chat.evaluation.difference import first_difference, side_by_side
@@ -152,7 +151,7 @@ def derive_body(snapshot: Snapshot, call: ModelCall, inputs: RequestInputs | Non
         excerpts = cut_excerpts(history, excerpt.before, excerpt.tokens)
         transcript = "".join(excerpts[excerpt.number :][:1])
         so_far = _summary_before(snapshot, call) if excerpt.number else ""
-        request = summary_request(so_far or View.of(history).summary, transcript, options)
+        request = summary_request(so_far or ActiveHistory.of(history).summary, transcript, options)
     else:
         request = derive_request(history, system, tools, options)
     return b"".join(body_parts(PROFILES[call.profile], request))

@@ -24,7 +24,7 @@ class ExactJSONField(models.JSONField):
         return json.dumps(value)
 
 
-class NoticeField(models.TextField):  # type: ignore[type-arg]
+class NoticeField(models.TextField):
     """Text that may be a `Notice`, and is one again when it is read.
 
     The column holds the English, then `MARK`, then the code and the parameters as JSON, which

@@ -41,6 +41,8 @@ class FragmentRepairer:
 
 
 class Emitter:
+    """Collects the events of one reply, and what is known so far of how it ends."""
+
     def __init__(self, taken_ids: Collection[str]) -> None:
         self.events: list[Event] = []
         self.usage: Usage | None = None

@@ -6,7 +6,7 @@ from typing import Any
 
 from chat.agent.events import FailureKind
 from chat.agent.notices import Notice, quoting
-from chat.providers.complaint import Complaint, find_complaint
+from chat.providers.error_body import ErrorBody, find_error_body
 from chat.providers.profile import Profile
 
 
@@ -14,14 +14,14 @@ class ProviderError(Exception):
     """The provider reported an error inside a response that had begun well."""
 
     def __init__(self, frame: dict[str, Any]) -> None:
-        found = find_complaint(frame)
-        self.complaint = Complaint(found.words or " ".join(found.codes), found.codes)
-        super().__init__(self.complaint.words)
+        found = find_error_body(frame)
+        self.said = ErrorBody(found.words or " ".join(found.codes), found.codes)
+        super().__init__(self.said.words)
 
 
 @dataclass(frozen=True, slots=True)
 class KnownError:
-    """It is known by one of `statuses`, or by `pattern` in the error's words and codes."""
+    """A kind of error, known by one of `statuses`, or by `pattern` in its words and codes."""
 
     notice_code: str
     statuses: range | tuple[int, ...] = ()
@@ -90,20 +90,20 @@ _KNOWN = (
 _UNKNOWN = KnownError("provider_error")
 
 
-def explain(profile: Profile, status: int, complaint: Complaint) -> tuple[str, FailureKind]:
+def explain(profile: Profile, status: int, said: ErrorBody) -> tuple[str, FailureKind]:
     """`status` is 200 for an error that came inside the stream."""
-    known = _diagnose(profile, (complaint.status or 200) if status == 200 else status, complaint)
+    known = _diagnose(profile, (said.status or 200) if status == 200 else status, said)
     notice = Notice(
         known.notice_code,
         provider=profile.label,
         status="" if status == 200 else f" (HTTP {status})",
         setting=profile.key_name or "AGENT_API_KEY",
     )
-    return quoting(notice, complaint.words), known.kind
+    return quoting(notice, said.words), known.kind
 
 
-def _diagnose(profile: Profile, status: int, complaint: Complaint) -> KnownError:
-    text = "\n".join([complaint.words, *complaint.codes])
+def _diagnose(profile: Profile, status: int, said: ErrorBody) -> KnownError:
+    text = "\n".join([said.words, *said.codes])
     for known in _KNOWN:
         patterns = (known.pattern, profile.overflow if known is _OVERFLOW else "")
         if status in known.statuses or any(

@@ -21,25 +21,25 @@ Dollars = Annotated[Decimal, Field(strict=False, ge=0, le=1_000_000)]
 Tokens = Annotated[int, Field(gt=0)]
 
 
-class Table(BaseModel):
+class _Section(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, str_strip_whitespace=True)
 
 
-class PriceEntry(Table):
+class PriceEntry(_Section):
     input: Dollars
     output: Dollars
     cached: Dollars | None = None
     cache_written: Dollars | None = None
 
 
-class ModelEntry(Table):
+class ModelEntry(_Section):
     window: Tokens | None = None
     max_tokens: Tokens | None = None
     pictures: bool | None = None
     price: PriceEntry | None = None
 
 
-class Entry(Table):
+class Entry(_Section):
     profile: str = ""
     base_url: str = ""
     key_variable: str = ""
@@ -76,7 +76,7 @@ class Entry(Table):
         return {name.lower(): value for name, value in headers.items()}
 
 
-class File(Table):
+class _ProvidersFile(_Section):
     providers: dict[str, Entry] = {}
 
     @field_validator("providers")
@@ -92,7 +92,8 @@ class File(Table):
 def read_entries(path: Path) -> dict[str, Entry]:
     """Read once, like `.env`, so that a half-made edit cannot break a running server."""
     try:
-        return File.model_validate(tomllib.loads(_text(path), parse_float=Decimal)).providers
+        values = tomllib.loads(_text(path), parse_float=Decimal)
+        return _ProvidersFile.model_validate(values).providers
     except ValidationError as error:
         raise ProviderSettingError(f"{path}: {_explain(error.errors()[0])}") from None
     except (ValueError, RecursionError) as error:

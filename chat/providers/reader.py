@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from chat.agent.events import Done, Event, Failure, FailureKind
 from chat.agent.notices import Notice
-from chat.providers.complaint import Complaint, read_complaint
 from chat.providers.emitter import Emitter
+from chat.providers.error_body import ErrorBody, read_error_body
 from chat.providers.errors import ProviderError, explain
 from chat.providers.frames import BadStream, Frame, FrameSplitter, excerpt
 from chat.providers.profile import Profile
@@ -17,21 +17,21 @@ from chat.providers.tape import Closed, Opened, Piece
 MAX_ERROR_BYTES = 64 * 1024
 
 
-class Sizes(NamedTuple):
+class SizeLimits(NamedTuple):
     """The most bytes to take from a provider."""
 
     frame: int
     reply: int
 
 
-ANY_SIZE = Sizes(sys.maxsize, sys.maxsize)
+ANY_SIZE = SizeLimits(sys.maxsize, sys.maxsize)
 
 
 class Reader:
     """Once it has been fed `Closed`, it has given exactly one `Done` or `Failure`, last."""
 
     def __init__(
-        self, profile: Profile, taken_ids: Collection[str] = (), sizes: Sizes = ANY_SIZE
+        self, profile: Profile, taken_ids: Collection[str] = (), sizes: SizeLimits = ANY_SIZE
     ) -> None:
         # Why a live call should be closed. That goes on its tape, and no event depends on
         # `sizes`, so a recording reads the same when the settings have changed.
@@ -60,7 +60,7 @@ class Reader:
         except BadStream as error:
             self._fail(Notice("bad_stream", provider=self._profile.label, fault=error))
         except ProviderError as error:
-            self._explain(200, error.complaint)
+            self._explain(200, error.said)
         events, self._emit.events = self._emit.events, []
         return events
 
@@ -97,13 +97,13 @@ class Reader:
         if self.ended:
             return
         label, body = self._profile.label, bytes(self._body)
-        complaint = None if self.frames else read_complaint(body)
+        said = None if self.frames else read_error_body(body)
         if self.opened and self.opened.status != 200:
-            self._explain(self.opened.status, complaint or Complaint(excerpt(body)))
+            self._explain(self.opened.status, said or ErrorBody(excerpt(body)))
         elif self._emit.reason:
             self._finish()
-        elif complaint:
-            self._explain(200, complaint)
+        elif said:
+            self._explain(200, said)
         elif closed.fault:
             kind = FailureKind.TRANSIENT if closed.is_transient else FailureKind.FINAL
             self._fail(Notice("connection_fault", provider=label, fault=closed.fault), kind)
@@ -117,8 +117,8 @@ class Reader:
         self._decoder.finish()
         self._end(self._emit.done())
 
-    def _explain(self, status: int, complaint: Complaint) -> None:
-        self._fail(*explain(self._profile, status, complaint))
+    def _explain(self, status: int, said: ErrorBody) -> None:
+        self._fail(*explain(self._profile, status, said))
 
     def _fail(self, message: str, kind: FailureKind = FailureKind.FINAL) -> None:
         self._emit.flush()

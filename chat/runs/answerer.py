@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from chat.agent.compaction import Summarise, plan
-from chat.agent.context import Request, derive_request
+from chat.agent.context import ActiveHistory, Request, derive_request
 from chat.agent.events import (
     Compacted,
     Done,
@@ -18,9 +18,14 @@ from chat.agent.events import (
 )
 from chat.agent.messages import Node
 from chat.agent.notices import Notice, joined
-from chat.agent.summary import OVERHEAD_TOKENS, Excerpt, cut_excerpts, fault_of, summary_request
+from chat.agent.summary import (
+    OVERHEAD_TOKENS,
+    Excerpt,
+    cut_excerpts,
+    summary_request,
+    why_not_a_summary,
+)
 from chat.agent.tree import Tree
-from chat.agent.view import View
 from chat.agent.window import Calibration, request_tokens
 from chat.calls.call import Call
 from chat.calls.providers import connect, is_local
@@ -117,7 +122,7 @@ class Answerer:
         return step
 
     async def _summarise(self, history: Sequence[Node], before: int) -> Compacted:
-        recorder, window, view = self._recorder, self._window, View.of(history)
+        recorder, window, view = self._recorder, self._window, ActiveHistory.of(history)
         options = replace(self.provider.options(False, ""), max_tokens=window.summary)
         # Beside an excerpt there must be room for the summary so far, and for the next one.
         room = window.size * 0.9 - 2 * window.summary - OVERHEAD_TOKENS
@@ -134,7 +139,7 @@ class Answerer:
             ending = await recorder.close(call)
             if overflowed:
                 return await self._summarise(history, before)
-            if fault := fault_of(summary, ending):
+            if fault := why_not_a_summary(summary, ending):
                 return Compacted(problem=joined(Notice("not_compacted"), fault))
         return Compacted(summary, before, view.clipped)
 

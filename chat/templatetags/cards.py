@@ -8,7 +8,7 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from chat.agent.visible import is_hidden
+from chat.agent.text import is_hidden
 
 register = template.Library()
 
@@ -16,17 +16,17 @@ HEAD_LENGTH, TAIL_LENGTH = 2000, 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpt:
+class Shortened:
     head: str
     left_out: int = 0
     tail: str = ""
 
 
 @register.filter
-def excerpt(text: str) -> Excerpt:
+def excerpt(text: str) -> Shortened:
     if len(text) <= 2 * HEAD_LENGTH:
-        return Excerpt(text)
-    return Excerpt(text[:HEAD_LENGTH], len(text) - HEAD_LENGTH - TAIL_LENGTH, text[-TAIL_LENGTH:])
+        return Shortened(text)
+    return Shortened(text[:HEAD_LENGTH], len(text) - HEAD_LENGTH - TAIL_LENGTH, text[-TAIL_LENGTH:])
 
 
 @register.filter

@@ -12,7 +12,7 @@ from prompt_toolkit.input import Input
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.output import create_output
 
-from chat.agent.visible import visible, visible_arguments
+from chat.agent.text import visible, visible_arguments
 from chat.terminal.answers import Answer, Choice, parse
 from chat.terminal.screen import BOLD, Screen
 

@@ -16,7 +16,7 @@ from chat.agent.notices import Notice, quoting
 from chat.agent.text import repair_text
 from chat.models.conversation import title_from
 from chat.transfer.errors import BadFile
-from chat.transfer.outline import Call, Failure, Node, Outline, Piece, Result, Text, Thought, moment
+from chat.transfer.outline import Call, Failed, Node, Outline, Piece, Result, Text, Thought, moment
 from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, TOOL_CALLS, Chat, Row
 
 NO_RESULT = "The imported conversation holds no result for this call."
@@ -137,7 +137,7 @@ class _Rows:
                 message["content"].append(text)
             case Thought(text):
                 message["reasoning_content"].append(text)
-            case Failure(text):
+            case Failed(text):
                 message |= {"state": "failed", "notice": quoting(FAILED, text)}
             case Call() | Result() if message["role"] == "user":
                 raise BadFile("one of the user's messages holds a tool call.")

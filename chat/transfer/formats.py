@@ -37,7 +37,7 @@ NO_FORMAT = Notice("import_unknown_format")
 
 
 @dataclass(frozen=True, slots=True)
-class Refused:
+class RefusedChat:
     title: str
     reason: str
 
@@ -46,7 +46,7 @@ class Refused:
 
 
 # None stands for a conversation with nothing to show.
-Found = Chat | Refused | None
+Found = Chat | RefusedChat | None
 
 
 def read_file(file: IO[bytes]) -> Iterator[tuple[Found, int]]:
@@ -60,7 +60,7 @@ def read_file(file: IO[bytes]) -> Iterator[tuple[Found, int]]:
         except BadFile as error:
             if len(sources) == 1:
                 raise
-            yield Refused(source.name, str(error)), done * 100 // total
+            yield RefusedChat(source.name, str(error)), done * 100 // total
         done += source.size
 
 
@@ -68,7 +68,7 @@ def read_chats(path: Path) -> Iterator[Chat]:
     """For a reader that needs them all: one bad conversation raises `BadFile` too."""
     with opening(path) as file:
         for found, _ in read_file(file):
-            if isinstance(found, Refused):
+            if isinstance(found, RefusedChat):
                 raise BadFile(str(found))
             if found:
                 yield found
@@ -131,7 +131,7 @@ def _attempt(convert: Callable[[Any], Chat | None], document: Any, place: str) -
     try:
         return convert(document)
     except BadFile as error:
-        return Refused(title, str(error))
+        return RefusedChat(title, str(error))
 
 
 def _another_products(document: Any) -> Chat | None:

@@ -16,7 +16,7 @@ from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.transfer.conversion import Converted
 from chat.transfer.errors import BadFile
-from chat.transfer.formats import Refused, read_file
+from chat.transfer.formats import RefusedChat, read_file
 from chat.transfer.repair import Change, repair
 from chat.transfer.restore import Restorer
 
@@ -28,11 +28,11 @@ SAVE_SECONDS = 0.5
 ALIVE_SECONDS = 10
 
 
-def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | Refused | None]:
+def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | RefusedChat | None]:
     """Yield once for each conversation, when `tally` has counted it. None added none."""
     with Restorer(tally.owner) as restorer:
         for found, tally.percent in read_file(file):
-            if isinstance(found, Refused):
+            if isinstance(found, RefusedChat):
                 tally.refused += 1
                 tally.problems = [*tally.problems, str(found)][:MAX_PROBLEMS]
                 yield found

@@ -50,13 +50,13 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class Failed:
     """The error in which an answer ended. It is shown, and never sent to a model."""
 
     text: str
 
 
-Piece = Text | Thought | Call | Result | Failure
+Piece = Text | Thought | Call | Result | Failed
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,11 @@ from dataclasses import replace
 import pytest
 
 from chat.agent.compaction import Summarise, plan
-from chat.agent.context import Options, derive_request
+from chat.agent.context import ActiveHistory, Options, derive_request
 from chat.agent.events import Compacted, ToolResult
 from chat.agent.messages import AssistantMessage, ToolSchema, ToolUse, UserMessage
 from chat.agent.summary import cut_excerpts, summary_request
 from chat.agent.tokens import count_tokens
-from chat.agent.view import View
 from chat.agent.window import Calibration, Window, request_tokens
 from chat.providers.profiles import PROFILES
 from chat.providers.protocols import body_parts
@@ -55,7 +54,7 @@ def make_room(history, derive, window, rng):
         excerpts = cut_excerpts(history, step.before, window.size // 2)
         assert max(map(count_tokens, excerpts)) <= window.size // 2
         check(summary_request("", excerpts[0], Options("", max_tokens=window.summary)))
-        step = Compacted("概" * window.summary, step.before, View.of(history).clipped)
+        step = Compacted("概" * window.summary, step.before, ActiveHistory.of(history).clipped)
     return [*history, step] if step else history
 
 

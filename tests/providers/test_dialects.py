@@ -117,11 +117,11 @@ def test_fragments_find_their_call(frames, calls, end):
         (
             [call("{", "f"), finish("tool_calls", native_finish_reason="max_tokens")],
             "MAX_TOKENS",
-            CUT_OFF + NOT_RUN,
+            f"{CUT_OFF} {NOT_RUN}",
         ),
         ([text("a"), finish("stop"), finish("content_filter")], "OTHER", FILTERED),
         ([finish("content_filter: PROHIBITED_CONTENT")], "OTHER", FILTERED),
-        ([call(A, "f"), finish("sensitive")], "OTHER", FILTERED + NOT_RUN),
+        ([call(A, "f"), finish("sensitive")], "OTHER", f"{FILTERED} {NOT_RUN}"),
         ([text("a"), finish("something new")], "OTHER", ""),
     ],
 )

@@ -6,7 +6,7 @@ import signal
 import httpx
 import pytest
 
-from chat.agent.visible import visible_arguments
+from chat.agent.text import visible_arguments
 from chat.models import ApiToken, Conversation, Message, Run, ToolCall
 from chat.terminal.answers import parse
 from tests.support.ledger import Ledger, refund

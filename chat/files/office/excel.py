@@ -45,7 +45,7 @@ def prepare(package: Package) -> None:
             package.remarks += (f"[Link in a cell] {link.get('Target')}" for link in links)
 
 
-def _plain_formats(styles: Element) -> Iterator[str]:
+def _plain_formats(styles: Element) -> Iterator[Notice]:
     own = styles.iterfind("{*}numFmts/{*}numFmt")
     codes = {each.get("numFmtId"): each.get("formatCode") for each in own}
     for style in styles.iterfind("{*}cellXfs/{*}xf"):

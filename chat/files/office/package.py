@@ -25,7 +25,7 @@ _MEDIA = re.compile(r"(?i)\.(mp[34]|m4[av]|wav|wm[av]|avi|mov|o?[dt]?ttf|otf|fnt
 @dataclass(slots=True)
 class Prepared:
     data: bytes
-    notes: list[str] = field(default_factory=list)
+    notes: list[Notice] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # text that follows the document's own
 
 
@@ -43,7 +43,7 @@ class Package:
             raise Unusable(Notice("file_encrypted"))
         if sum(entry.file_size for entry in self._entries.values()) > MAX_UNPACKED:
             raise Unusable(Notice("file_unpacks_too_large", size=MAX_UNPACKED // MB))
-        self.notes: list[str] = [NO_PICTURES] if self.names(_PICTURE.pattern) else []
+        self.notes = [NO_PICTURES] if self.names(_PICTURE.pattern) else []
         self.remarks: list[str] = []
 
     def names(self, pattern: str) -> list[str]:

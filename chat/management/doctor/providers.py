@@ -13,7 +13,8 @@ from chat.management.doctor.installation import Finding
 from chat.providers.catalog import Provider
 from chat.providers.configured import known_providers
 from chat.providers.listing import NoListing, list_models
-from chat.providers.local import LocalModelError, extra
+from chat.providers.local import LocalModelError
+from chat.providers.local.errors import require_modules
 from chat.runtime import runtime
 
 QUESTION = UserMessage("Reply with the word OK.")
@@ -48,7 +49,7 @@ async def _check(provider: Provider) -> list[Finding]:
 
 def _check_local() -> Finding:
     try:
-        extra.require("xllamacpp")
+        require_modules("xllamacpp")
     except LocalModelError as error:
         return Finding("FAIL", f"{error} {conf.how_to_set_a_key()}")
     return Finding(

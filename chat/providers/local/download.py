@@ -8,13 +8,13 @@ from pathlib import Path
 from chat.providers.local.convert import Converter
 from chat.providers.local.errors import LocalModelError
 from chat.providers.local.hub import Repository
-from chat.providers.local.source import CONVERTED_QUANT, Source
+from chat.providers.local.source import CONVERTED_QUANT, HubModel
 
 # Q4_0 takes 4.5 bits a weight and Q8_0 takes 8.5, against the 16 that were downloaded.
 CONVERTED_SHARE = 0.4
 
 
-def download_model(source: Source, folder: Path, say: Callable[[str], None]) -> list[Path]:
+def download_model(source: HubModel, folder: Path, say: Callable[[str], None]) -> list[Path]:
     """Return the model's GGUF files. Files that an earlier try finished in `folder` are kept."""
     repository = Repository.open(source.repository)
     sizes = {name: repository.measure(name) for name in source.choose_files(repository.sizes)}

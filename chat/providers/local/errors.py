@@ -1,5 +1,9 @@
 """What can go wrong with a local model."""
 
+from importlib.util import find_spec
+
+from chat.agent.notices import Notice
+
 
 class LocalModelError(Exception):
     """The model cannot be had or run. The message names the cause and what to do."""
@@ -24,3 +28,9 @@ class UnconvertibleError(LocalModelError):
             f"This model cannot be converted to GGUF: {reason}. "
             "Set AGENT_MODEL to a repository that has GGUF files of it."
         )
+
+
+def require_modules(*modules: str) -> None:
+    """Check for packages of the `[local]` extra, without the cost of importing them."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise LocalModelError(Notice("no_local_extra", names=", ".join(missing)))

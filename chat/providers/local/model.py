@@ -8,10 +8,10 @@ from pathlib import Path
 
 from chat.providers.local import store
 from chat.providers.local.errors import HubRefusedError, LocalModelError
-from chat.providers.local.source import Source
+from chat.providers.local.source import HubModel
 
-DEFAULT = Source("Qwen/Qwen3-1.7B-GGUF")
-FALLBACK = Source("HuggingFaceTB/SmolLM3-3B")
+DEFAULT = HubModel("Qwen/Qwen3-1.7B-GGUF")
+FALLBACK = HubModel("HuggingFaceTB/SmolLM3-3B")
 # Holds the status with which the hub refused the default, so that later starts need no network.
 REFUSAL_FILE = "default-refused.txt"
 
@@ -33,7 +33,7 @@ def obtain(choice: str, folder: Path, say: Callable[[str], None]) -> LocalModel:
     try:
         if not choice:
             return _obtain_default(folder, say)
-        if source := Source.parse(choice):
+        if source := HubModel.parse(choice):
             return _describe(source.name, store.fetch(source, folder, say))
         return _open_file(choice)
     except OSError as error:

@@ -9,8 +9,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from chat.providers.local import extra
-from chat.providers.local.errors import LocalModelError
+from chat.providers.local.errors import LocalModelError, require_modules
 from chat.providers.local.model import LocalModel
 
 CHILD = Path(__file__).with_name("child.py")
@@ -49,7 +48,7 @@ class LocalServer:
         if self.is_running():
             return
         self.stop()
-        extra.require("xllamacpp")
+        require_modules("xllamacpp")
         try:
             log_start = self._prepare_log()
             process = self._process = self._spawn()

@@ -19,7 +19,7 @@ _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 
 
 @dataclass(frozen=True)
-class Source:
+class HubModel:
     repository: str
     variant: str = ""  # a quantisation such as Q8_0, or a file name
 

@@ -11,21 +11,20 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from chat.providers.local import extra
-from chat.providers.local.errors import LocalModelError
-from chat.providers.local.source import Source
+from chat.providers.local.errors import LocalModelError, require_modules
+from chat.providers.local.source import HubModel
 
 
-def find(source: Source, folder: Path) -> Path | None:
+def find(source: HubModel, folder: Path) -> Path | None:
     """Return the model's file, or the first of its parts, if it is complete."""
     return min((folder / source.folder_name).absolute().glob("*.gguf"), default=None)
 
 
-def fetch(source: Source, folder: Path, say: Callable[[str], None]) -> Path:
+def fetch(source: HubModel, folder: Path, say: Callable[[str], None]) -> Path:
     if path := find(source, folder):
         return path
     # The server is included, so that nobody downloads gigabytes that they cannot run.
-    extra.require("xllamacpp", "huggingface_hub", "gguf", "numpy")
+    require_modules("xllamacpp", "huggingface_hub", "gguf", "numpy")
     folder.mkdir(parents=True, exist_ok=True)
     with _lock(source, folder, say):
         return find(source, folder) or _install(source, folder, say)
@@ -41,7 +40,7 @@ def check_gguf(path: Path) -> None:
 
 
 @contextmanager
-def _lock(source: Source, folder: Path, say: Callable[[str], None]) -> Iterator[None]:
+def _lock(source: HubModel, folder: Path, say: Callable[[str], None]) -> Iterator[None]:
     lock = FileLock(folder / f"{source.folder_name}.lock")
     try:
         lock.acquire(blocking=False)
@@ -54,7 +53,7 @@ def _lock(source: Source, folder: Path, say: Callable[[str], None]) -> Iterator[
         lock.release()
 
 
-def _install(source: Source, folder: Path, say: Callable[[str], None]) -> Path:
+def _install(source: HubModel, folder: Path, say: Callable[[str], None]) -> Path:
     from chat.providers.local.download import download_model
 
     home = (folder / source.folder_name).absolute()

@@ -40,7 +40,7 @@ class _Call:
         )
 
 
-class Calls:
+class ToolCallSorter:
     def __init__(self, emit: Emitter) -> None:
         self._emit = emit
         self._calls: list[_Call] = []

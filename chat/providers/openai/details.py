@@ -31,7 +31,7 @@ class _Block:
         )
 
 
-class Details:
+class ReasoningDetails:
     def __init__(self) -> None:
         self._blocks: list[_Block] = []
         self._latest: dict[str, _Block] = {}  # by index

@@ -7,10 +7,9 @@ from chat.agent.notices import Notice
 from chat.providers.emitter import FILTERED, REFUSED, WINDOW_FULL, Emitter
 from chat.providers.errors import ProviderError
 from chat.providers.frames import BadStream, Frame, field, objects
-from chat.providers.openai.calls import Calls
-from chat.providers.openai.details import Details
-from chat.providers.openai.leaks import has_leaked_call
-from chat.providers.openai.think import ThinkTags
+from chat.providers.openai.calls import ToolCallSorter
+from chat.providers.openai.details import ReasoningDetails
+from chat.providers.openai.markup import ThinkTags, has_leaked_call
 from chat.providers.openai.usage import read_usage
 
 # What each finish reason means, and its notice. Gateways pass on their upstream's words.
@@ -42,8 +41,8 @@ LEAKED_CALL = Notice("call_as_text")
 class Decoder:
     def __init__(self, emit: Emitter) -> None:
         self._emit = emit
-        self._calls = Calls(emit)
-        self._details = Details()
+        self._calls = ToolCallSorter(emit)
+        self._details = ReasoningDetails()
         self._content = ThinkTags(self._report_text, emit.reasoning)
         self._answer: list[str] = []
         self._usage: dict[str, Any] = {}

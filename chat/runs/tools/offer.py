@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.functional import SimpleLazyObject
 
-from chat.agent.clipping import READ_RESULT
+from chat.agent.tokens import READ_RESULT
 from chat.calls.providers import is_local
 from chat.models import Conversation
 from chat.models.users import is_permitted

@@ -9,7 +9,7 @@ from chat.transfer.outline import (
     FILE,
     PICTURE,
     Call,
-    Failure,
+    Failed,
     Node,
     Outline,
     Piece,
@@ -66,8 +66,8 @@ def _node(message: Any, model: str | None) -> Node:
     pieces = [piece for part in message.get("content") or () if part for piece in _part(part)]
     if not any(isinstance(piece, Text) and piece.text and not piece.left_out for piece in pieces):
         pieces += _own_text(message, is_user)
-    if message.get("error") and not (is_user or any(isinstance(p, Failure) for p in pieces)):
-        pieces.append(Failure(""))
+    if message.get("error") and not (is_user or any(isinstance(p, Failed) for p in pieces)):
+        pieces.append(Failed(""))
     for file in (*(message.get("files") or ()), *(message.get("attachments") or ())):
         pieces.append(_file(file))
     return Node(
@@ -91,7 +91,7 @@ def _own_text(message: Any, is_user: bool) -> Iterator[Piece]:
     if found := _THINKING.match(text):
         yield Thought(found[1].strip())
         text = text[found.end() :].lstrip()
-    yield Failure(text) if text and message.get("error") else _without_citations(text)
+    yield Failed(text) if text and message.get("error") else _without_citations(text)
 
 
 def _part(part: Any) -> Iterator[Piece]:
@@ -101,7 +101,7 @@ def _part(part: Any) -> Iterator[Piece]:
         case "think":
             yield Thought(_value(part.get("think")))
         case "error":
-            yield Failure(as_text(part.get("error")) or _value(part.get("text")))
+            yield Failed(as_text(part.get("error")) or _value(part.get("text")))
         case "tool_call":
             yield from _call(part["tool_call"])
         case "image_file" | "image_url":

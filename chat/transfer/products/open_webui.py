@@ -14,7 +14,7 @@ from chat.transfer.outline import (
     HIDDEN,
     PICTURE,
     Call,
-    Failure,
+    Failed,
     Node,
     Outline,
     Piece,
@@ -87,9 +87,9 @@ def _answer(message: Any, content: str) -> Iterator[Piece]:
     yield dropped(CITATION, len(message.get("sources") or message.get("citations") or ()))
     match message.get("error"):
         case {"content": said} | str(said) if said:
-            yield Failure(as_text(said))
+            yield Failed(as_text(said))
         case error if error:
-            yield Failure("")
+            yield Failed("")
 
 
 def _files(holder: Any) -> Iterator[Text]:

@@ -1,13 +1,24 @@
-"""Tells reasoning from answer where a server leaves the model's `<think>` tags in the content."""
+"""Finds a model's own markup that the server left in the answer: thinking, and tool calls."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 
 # Gemma uses the second pair through Google's API, and the third on a local server.
 TAGS = {"<think>": "</think>", "<thought>": "</thought>", "<|channel>thought": "<channel|>"}
+_CALL_MARKUP = re.compile(
+    # DeepSeek's bars are full-width, and arrive single, doubled or as look-alikes.
+    r"<[|\uff5c\u2016]{1,2} ?DSML ?[|\uff5c\u2016]"
+    r"|<[|\uff5c]tool[_\u2581]calls?[_\u2581](?:section_)?begin"  # Kimi, and DeepSeek before DSML
+    r"|<tool_call>(?:$|[{<])",  # Qwen
+    re.MULTILINE,
+)
+_FENCE = re.compile(r"[\s>*+\-\d.)]*(`{3,}(?=[^`]*$)|~{3,})(.*)")
 
 
 class ThinkTags:
-    """Only a tag that opens the content counts, so an answer can speak of tags or show them.
+    """Tells reasoning from answer by `<think>` tags.
+
+    Only a tag that opens the content counts, so an answer can speak of tags or show them.
 
     `feed` takes the next fragment. It is whichever step the content has reached, and in the end
     `text` itself. The space around the tags is dropped.
@@ -71,3 +82,36 @@ class ThinkTags:
     def _release(self, report: Callable[[str], None], words: str) -> None:
         report("".join(self._space) + words)
         self._space, self._partial_tag = [], ""
+
+
+def has_leaked_call(answer: str) -> bool:
+    """Markup in a code block or a code span is the model showing it, not using it."""
+    return bool(_CALL_MARKUP.search(answer)) and any(
+        _CALL_MARKUP.search(prose)
+        for line in _unfenced_lines(answer)
+        for prose in _outside_spans(line)
+    )
+
+
+def _unfenced_lines(markdown: str) -> Iterator[str]:
+    fence = ""
+    for line in markdown.splitlines():
+        match = _FENCE.match(line)
+        if fence:
+            if match and match[1].startswith(fence) and not match[2].strip():
+                fence = ""
+        elif match:
+            fence = match[1]
+        elif not line.startswith(("    ", "\t")):
+            yield line
+
+
+def _outside_spans(line: str) -> Iterator[str]:
+    opener = ""
+    for piece in re.split("(`+)", line):
+        if opener:
+            opener = "" if piece == opener else opener
+        elif piece.startswith("`"):
+            opener = piece
+        else:
+            yield piece

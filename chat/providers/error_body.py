@@ -13,7 +13,9 @@ CODE_KEYS = ("code", "type", "status", "status_code")
 
 
 @dataclass(frozen=True, slots=True)
-class Complaint:
+class ErrorBody:
+    """What a provider said went wrong."""
+
     words: str
     codes: tuple[str, ...] = ()
 
@@ -24,17 +26,17 @@ class Complaint:
         return next((number for number in numbers if 400 <= number < 600), None)
 
 
-def read_complaint(body: bytes) -> Complaint | None:
-    """The complaint in a JSON body, which some servers wrap as a frame whatever the status."""
+def read_error_body(body: bytes) -> ErrorBody | None:
+    """The error in a JSON body, which some servers wrap as a frame whatever the status."""
     _, is_frame, data = (b"\n" + body).partition(b"\ndata:")
     try:
-        complaint = find_complaint(json.loads(data.partition(b"\n")[0] if is_frame else body))
+        said = find_error_body(json.loads(data.partition(b"\n")[0] if is_frame else body))
     except (ValueError, RecursionError):
         return None
-    return complaint if complaint.words else None
+    return said if said.words else None
 
 
-def find_complaint(error: Any) -> Complaint:
+def find_error_body(error: Any) -> ErrorBody:
     words: dict[str, None] = {}
     codes: list[str] = []
     for part in _parts(error, MAX_DEPTH):
@@ -43,7 +45,7 @@ def find_complaint(error: Any) -> Complaint:
         else:
             found = (part.get(key) for key in CODE_KEYS)
             codes += (str(code)[:100] for code in found if isinstance(code, str | int))
-    return Complaint(": ".join(words)[:MAX_WORDS], tuple(codes))
+    return ErrorBody(": ".join(words)[:MAX_WORDS], tuple(codes))
 
 
 def _parts(value: Any, depth: int) -> Iterator[str | dict[str, Any]]:
