@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from uuid import UUID
 
 from chat.agent.messages import ToolSchema
 from chat.models import ModelCall, Recording, RequestPart
@@ -45,7 +46,7 @@ class Recordings:
         self._inputs: dict[int, RequestInputs] = {}
 
     @classmethod
-    def of_conversation(cls, id: object) -> "Recordings":
+    def of_conversation(cls, id: UUID) -> "Recordings":
         recordings = Recording.objects.filter(call__conversation=id)
         return cls(recordings, RequestPart.objects.filter(conversation=id))
 
@@ -55,7 +56,7 @@ class Recordings:
         return cls(Recording.objects.filter(call__in=calls), parts)
 
     @classmethod
-    def for_inputs(cls, conversation_id: object) -> "Recordings":
+    def for_inputs(cls, conversation_id: UUID) -> "Recordings":
         """Fetches only what `inputs` needs."""
         recordings = Recording.objects.filter(call__conversation=conversation_id)
         parts = RequestPart.objects.filter(

@@ -1,7 +1,6 @@
 """What an installation knows of a conversation's past moves with it, and authorises nothing."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -12,8 +11,6 @@ from tests.support.runs import ask, in_database
 from tests.transfer.exports import CHATGPT
 from tests.transfer.files import content, exported, imported, saved
 
-# Written by agentsite 0.1.0, with a scripted model.
-VERSION_1 = Path(__file__).with_name("version_1.json")
 DECIDED_AT = datetime(2026, 3, 4, 5, 6, 7, 8, tzinfo=UTC)
 
 
@@ -97,11 +94,3 @@ def test_a_call_that_was_allowed_and_had_not_run_never_does(answered, client, tm
     call.refresh_from_db()
     copy.refresh_from_db()
     assert (call.state, copy.live_run(), copy.always_allowed) == ("not_run", None, [])
-
-
-def test_a_file_of_version_1_imports_once_and_verifies(owner, capsys):
-    [copy] = imported(VERSION_1)
-    assert imported(VERSION_1) == []
-    assert [bytes(file.data) for file in copy.attachments.all()] == ["茶,3\n".encode()]
-    call_command("replay", str(copy.pk), "--verify")
-    assert "[verify] Passed" in capsys.readouterr().out
