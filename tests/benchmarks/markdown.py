@@ -27,7 +27,7 @@ MARKDOWN = [
 ]
 # What chance is unlikely to find. A pair is a piece and whether it is repeated.
 KNOWN = [
-    [("```c\n", 0), ("\n", 1), ("```", 0)],
+    [("```c\nint", 0), ("\n", 1), ("```", 0)],
     [("https://a.example/", 0), ("a中", 1), ("/", 0)],
     [("a|b\n-|", 0), ("-", 1), ("\n", 0), ("a\n", 1)],
     [("|a" * 64 + "\n" + "|:-" * 64 + "\n", 0), ("a\n", 1)],

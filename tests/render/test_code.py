@@ -45,5 +45,5 @@ def test_any_code_in_any_language_is_copied_exactly() -> None:
 
 
 def test_long_code_is_coloured_to_its_end() -> None:
-    code = render("c", "\n" * 60_000 + "x " * 1_000 + "return")
+    code = render("c", "a" + "\n" * 60_000 + ";" + "x " * 1_000 + "return")
     assert [span.text for span in code.find("span")] == ["return"]
