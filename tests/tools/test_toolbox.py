@@ -15,6 +15,7 @@ from pydantic import AfterValidator
 
 from chat.agent.events import ToolResult
 from chat.agent.messages import ToolUse
+from chat.runs.tools.available import conditions
 from chat.tools.context import ToolContext
 from chat.tools.tool import ToolError, tool
 from chat.tools.toolbox import MAX_RESULT_BYTES, Tools
@@ -36,7 +37,7 @@ def giving(value):
 
 
 async def run(one, arguments=""):
-    return await Tools([one]).run(ToolUse("c1", one.name, arguments))
+    return await Tools([one], conditions()).run(ToolUse("c1", one.name, arguments))
 
 
 def test_tools_are_listed_by_name():
