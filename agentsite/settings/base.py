@@ -27,8 +27,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",  # checks Host, for static files too
-    "agentsite.server.static.CompressedStaticMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "agentsite.server.middleware.CompressedStaticMiddleware",
+    "agentsite.server.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
