@@ -52,6 +52,8 @@ class Matching:
                 self._free[message.parent_id][message.pk] = message
                 self._equal[message.parent_id, _values(*_as_row(message))].append(message)
         self._walk()
+        # Python's collector would walk these too, while the repair holds the write lock.
+        del self._children, self._free, self._equal
 
     def size(self, id: int) -> int:
         return sum(map(len, _texts(self.rows[id], self.calls[id])))

@@ -122,7 +122,7 @@ class _Repair:
                 self._kept[id] = old
         self._moved = [old for id, old in matching.stored.items() if id not in self._kept]
         taken = call_ids(self._tree)
-        self._call_ids = (id for n in count(1) if (id := f"imported_{n}") not in taken)
+        self._call_ids = (free for n in count(1) if (free := f"imported_{n}") not in taken)
 
     @property
     def change(self) -> Change | None:
@@ -142,14 +142,14 @@ class _Repair:
 
     def apply(self) -> None:
         rows, conversation = self._matching.rows, self._conversation
-        messages = dict(self._kept)
+        pks = {id: old.pk for id, old in self._kept.items()}
         # A parent must be older than its children, so what follows a new message is stored anew.
         for batch in self._batches([id for id in rows if id not in self._kept]):
-            self._add(batch, messages)
+            self._add(batch, pks)
         leaf, replaced = self._leaf(), list(self._replaced())
         updated_at = max(conversation.updated_at, *(row["created_at"] for row in rows.values()))
         with self._writer.writing():
-            leaf_id = messages[leaf].pk if leaf else conversation.leaf_id
+            leaf_id = pks[leaf] if leaf else conversation.leaf_id
             self._writer.update(leaf_id=leaf_id, updated_at=updated_at, spare_messages=replaced)
         self._writer.remove_spare_messages()
         # Last, as a damaged message may hold words that belong to a new one.
@@ -159,13 +159,13 @@ class _Repair:
     def _batches(self, ids: list[int]) -> Iterator[list[int]]:
         return batches((id, self._matching.size(id)) for id in ids)
 
-    def _add(self, ids: list[int], messages: dict[int, Message]) -> None:
+    def _add(self, ids: list[int], pks: dict[int, int]) -> None:
         new = {id: self._filled(Message(conversation=self._conversation), id) for id in ids}
-        messages.update(new)
         parents = {id: self._matching.rows[id]["parent"] for id in ids}
         with self._writer.writing():
             Message.objects.bulk_create(new.values())
-            links = ((messages[up].pk, new[id].pk) for id, up in parents.items() if up is not None)
+            pks.update((id, message.pk) for id, message in new.items())
+            links = ((pks[up], pks[id]) for id, up in parents.items() if up is not None)
             link(Message._meta.get_field("parent"), links)
             self._add_calls(new)
             added = [message.pk for message in new.values()]

@@ -97,8 +97,8 @@ def transactions(monkeypatch, before=lambda number: None):
             marks = [mark.rows]
         result = execute(cursor, sql, params, many, executor)
         # SQLite counts the rows of an insert only when their ids have been fetched.
-        rows = sql.count("), (") + 1 if sql.startswith("INSERT") else cursor.rowcount
-        marks[0][sql.split('"')[1]] += rows
+        rows = sql.count("), (") + 1 if sql.startswith("INSERT") else 0
+        marks[0][sql.split('"')[1]] += max(rows, cursor.rowcount)
         return result
 
     with monkeypatch.context() as patch:

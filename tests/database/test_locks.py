@@ -26,7 +26,8 @@ WRITERS = {
     "recover": lambda run: settle.recover(Run.objects.all()),
     "stop": lambda run: control._request_stop(run.conversation),
     "delete": lambda run: hide(Conversation.objects.all()),
-    "export": lambda run: export._snapshot(run.conversation),
+    # Outside a caller's transaction it takes no lock.
+    "export": transaction.atomic(lambda run: list(export.as_json([run.conversation]))),
     "delete in the admin": lambda run: admin.site.get_model_admin(Conversation).delete_model(
         None, run.conversation
     ),
