@@ -5,7 +5,7 @@ Subclasses would do the same as this, but `check --deploy` knows middleware by i
 stop checking the settings of any that was replaced.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -50,7 +50,7 @@ MAY_BLOCK: dict[type, Callable[[HttpRequest], bool]] = {
 }
 
 
-def on_event_loop(step: Any) -> Callable[..., Awaitable[Any]] | None:
+def on_event_loop(step: Any) -> Callable[..., Any] | None:
     """What replaces a layer of the middleware chain or a `process_view`, if it is a known one."""
     if settings.CSRF_USE_SESSIONS:  # the token would be read from the database on the way in
         return None

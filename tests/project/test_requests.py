@@ -14,7 +14,8 @@ from django.http.multipartparser import MultiPartParser
 from django.urls import include, path
 
 from agentsite.asgi import application
-from tests.support.site import command
+from tests.support.provider import Call, Reply
+from tests.support.site import command, wait_for
 
 TOKEN = "a" * 32
 pytestmark = [pytest.mark.urls(__name__), pytest.mark.django_db(transaction=True)]
@@ -140,3 +141,33 @@ def test_the_server_imports_no_tls_or_websocket_library():
     )
     options = {"PYTHONUTF8": "1", "DATABASE_URL": ""}  # a fresh process, not a fork
     assert command("shell", "--no-imports", "-c", code, **options).stdout.strip() == "set()"
+
+
+STUCK_TOOL = '''
+import pathlib, threading
+from asgiref.sync import sync_to_async
+from agentsite import tool
+
+def block():
+    pathlib.Path("began").touch()
+    threading.Event().wait()
+
+@tool
+async def stuck() -> str:
+    """Never ends."""
+    return await sync_to_async(block)()
+'''
+
+
+def test_an_async_tool_that_blocks_its_thread_holds_up_no_request(
+    start_site, provider, conversation, tmp_path
+):
+    (tools := tmp_path / "tools.py").write_text(STUCK_TOOL)
+    site, url = start_site(AGENT_TOOLS=tools), conversation.get_absolute_url()
+    provider.script(Reply(Call("stuck", {})))
+    with site.client() as page:
+        page.post(f"{url}send", data={"message": "Wait.", "tools": "stuck"})
+        wait_for((tmp_path / "began").exists)
+
+        assert page.get(url).status_code == 200
+        assert page.post(f"{url}stop").status_code < 400
