@@ -58,21 +58,26 @@ def pick(results, field):
 
 
 async def turn(bench):
-    """One turn at a time, so that none shares a write or a wake-up with another."""
+    """One turn at a time, so that none shares a write or a wake-up with another.
+
+    The servers alternate within a round, as a machine's speed can change within seconds.
+    """
     names = [name for name in bench.clients if name in TAKE_TURNS]
-    costs, work = {name: [] for name in names}, {"tokens": 3, "at_once": 1, "after": 1}
+    costs, work = {name: [] for name in names}, {"tokens": 3, "at_once": 1, "after": 0.6}
     turns = TURN_CHATS * TURNS_EACH
     without_stream = dict.fromkeys(names, 0)
     for _ in range(bench.options.rounds):
+        chats = {name: await bench.clients[name].chats(TURN_CHATS) for name in names}
         for name in names:
-            client = bench.clients[name]
-            chats = await client.chats(TURN_CHATS)
-            await bench.run("first turn", name, TURN_CHATS, chats, **work)
-            before = client.without_stream
-            result = await bench.run("turn", name, turns, chats * TURNS_EACH, **work)
-            costs[name].append(result.cpu_ms)
-            without_stream[name] += client.without_stream - before
-        names.reverse()
+            await bench.run("first turn", name, TURN_CHATS, chats[name], **work)
+            costs[name].append(0)
+        for _ in range(TURNS_EACH):
+            for name in names:
+                before = bench.clients[name].without_stream
+                result = await bench.run("turn", name, TURN_CHATS, chats[name], **work)
+                costs[name][-1] += result.cpu_ms / TURNS_EACH
+                without_stream[name] += bench.clients[name].without_stream - before
+            names.reverse()
     bench.report.figure("A three-token turn: CPU, ms", costs)
     shares = {name: [100 * n / turns / bench.options.rounds] for name, n in without_stream.items()}
     bench.report.figure("The same: over before a stream was needed, %", shares)
