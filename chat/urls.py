@@ -4,7 +4,7 @@ from chat.api import routes as api
 from chat.views import inspect, transfer
 from chat.views.composer import picker, presets, tool_switches
 from chat.views.composer.files import download
-from chat.views.conversation import actions, pages, scrolling, stream, tool_calls
+from chat.views.conversation import actions, pages, stream, tool_calls
 from chat.views.http import scripts
 from chat.views.http.hosting import hosted
 from chat.views.sidebar import listing as sidebar
@@ -37,9 +37,9 @@ page_routes = [
     path("c/<uuid:id>/prompt", presets.dialog, name="conversation_prompt"),
     path("c/<uuid:id>/presets", presets.change, name="conversation_presets"),
     path("c/<uuid:id>/delete", actions.delete, name="delete"),
-    path("c/<uuid:id>/older/<int:message_id>", scrolling.older, name="older"),
-    path("c/<uuid:id>/newer/<int:message_id>", scrolling.newer, name="newer"),
-    path("c/<uuid:id>/meter", scrolling.meter, name="meter"),
+    path("c/<uuid:id>/older/<int:message_id>", pages.older, name="older"),
+    path("c/<uuid:id>/newer/<int:message_id>", pages.newer, name="newer"),
+    path("c/<uuid:id>/meter", pages.meter, name="meter"),
     path("c/<uuid:id>/edit/<int:message_id>", actions.edit, name="edit"),
     path("c/<uuid:id>/retry/<int:message_id>", actions.retry, name="retry"),
     path("c/<uuid:id>/continue/<int:message_id>", actions.resume, name="continue"),

@@ -18,7 +18,7 @@ from agentsite.server.address import remember_address, site_origin
 from agentsite.server.connections import Daphne
 from chat import conf
 from chat.calls import providers
-from chat.models import accounts
+from chat.models import users
 from chat.providers.local import LocalModelError
 from chat.runs import control
 from chat.runs.held import held_runs
@@ -45,7 +45,7 @@ def serve(host: str, port: int, say: Say, *, link: bool) -> None:
         server.loop.call_soon(lambda: runtime.spawn(_start_worker()))
 
     migrate_in_child()
-    accounts.create_owner()
+    users.create_owner()
     available_tools()
     server = Daphne(application, host, port, on_listening)
     try:
@@ -81,7 +81,7 @@ def _announce(host: str, port: int, say: Say, *, link: bool) -> None:
     say(f"agentsite is listening on {address}, with its data in {conf.home()}")
     if host not in ("127.0.0.1", "::1") and not settings.AGENT_ORIGIN:
         say("Set AGENT_PUBLIC_URL to the address that others use, or their requests get 400.")
-    if link and (owner := accounts.owner()):
+    if link and (owner := users.owner()):
         say("Open this link to sign in. It works once, within 15 minutes:")
         say(SignInLink.objects.issue(owner, site_origin()))
 

@@ -1,5 +1,8 @@
 """Who may read a conversation's words in the admin. The others see only its metadata."""
 
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest
 
@@ -21,3 +24,9 @@ def may_rerun(request: HttpRequest, conversation: Conversation) -> bool:
 def readable(request: HttpRequest) -> Q:
     """`may_read` as a condition on conversations."""
     return Q(owner__isnull=False) if reads_others(request) else Q(owner=request.user.pk)
+
+
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+else:
+    ModelAdmin = admin.ModelAdmin

@@ -13,8 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
-from chat.admin.access import may_read, may_rerun, readable
-from chat.admin.base import ModelAdmin
+from chat.admin.access import ModelAdmin, may_read, may_rerun, readable
 from chat.admin.filters import ErrorFilter, ToolFilter
 from chat.admin.overview import overview
 from chat.admin.rerun import compare, rerun

@@ -21,8 +21,8 @@ from django.views.decorators.http import require_safe
 
 from chat.admin.chart import Chart, Figure
 from chat.models import Conversation, ModelCall
+from chat.models.fields import storable, with_zone
 from chat.models.model_call import Cost
-from chat.models.times import storable, with_zone
 from chat.templatetags.chat import dollars, duration
 
 Sums = Mapping[str, Any]

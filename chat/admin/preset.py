@@ -6,8 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from chat.admin.access import reads_others
-from chat.admin.base import ModelAdmin
+from chat.admin.access import ModelAdmin, reads_others
 from chat.models import Preset
 
 

@@ -10,8 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 
-from chat.admin.access import may_read
-from chat.admin.base import ModelAdmin
+from chat.admin.access import ModelAdmin, may_read
 from chat.admin.filters import ErrorFilter, ToolFilter
 from chat.inspection.model_call import CallPage, download
 from chat.inspection.run import RunPage

@@ -3,7 +3,7 @@
 from django.contrib import admin
 from django.http import HttpRequest
 
-from chat.admin.base import ModelAdmin
+from chat.admin.access import ModelAdmin
 from chat.models import ApiToken
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from chat.models import ApiToken, accounts
+from chat.models import ApiToken, users
 from chat.net import is_loopback
 
 # A browser sends Origin with every POST, and a proxy makes any caller look local.
@@ -29,6 +29,6 @@ def caller(request: HttpRequest) -> Any:
     for name in request.headers:
         if name.lower().startswith(RELAYED):
             raise Unauthorized(f"A call with the header {name} needs a bearer token.")
-    if is_loopback(request.META.get("REMOTE_ADDR", "")) and (owner := accounts.owner()):
+    if is_loopback(request.META.get("REMOTE_ADDR", "")) and (owner := users.owner()):
         return owner
     raise Unauthorized("Without a token, only the owner can call, from the same computer.")

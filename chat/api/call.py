@@ -31,7 +31,7 @@ class ApiError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ApiRequest:
     user: Any
     fields: dict[str, Any]
     has_token: bool
@@ -57,7 +57,7 @@ class Call:
 
 
 def api_route(
-    view: Callable[[Call], Awaitable[HttpResponseBase]],
+    view: Callable[[ApiRequest], Awaitable[HttpResponseBase]],
 ) -> Callable[..., Coroutine[Any, Any, HttpResponseBase]]:
     @login_not_required  # the token is checked here
     @csrf_exempt  # cookies are ignored, so there is nothing to forge
@@ -69,7 +69,7 @@ def api_route(
         try:
             user = await runtime.read(caller, request)
             has_token = bool(request.headers.get("Authorization"))  # `caller` refuses a bad one
-            return await view(Call(user, _fields(request), has_token))
+            return await view(ApiRequest(user, _fields(request), has_token))
         except Unauthorized as error:
             return error_response(401, str(error), **{"WWW-Authenticate": "Bearer"})
         except TooMany as error:

@@ -12,7 +12,7 @@ from chat.agent.messages import AssistantMessage
 from chat.agent.text import repair_text
 from chat.api import shapes
 from chat.api.auth import Unauthorized
-from chat.api.call import ApiError, Call, api_route
+from chat.api.call import ApiError, ApiRequest, api_route
 from chat.conf import limits
 from chat.models import Conversation, ToolCall
 from chat.runs import approval, control, start
@@ -29,7 +29,7 @@ OUTPUT = (TextDelta, ReasoningDelta, ToolUseStart, Done, Stopped)
 
 
 @api_route
-async def create_context(call: Call) -> HttpResponseBase:
+async def create_context(call: ApiRequest) -> HttpResponseBase:
     system, model = call.optional("system", str), call.optional("model", str) or ""
     if len(system or "") > (limit := limits.message_length()):
         raise ApiError(413, f'"system" is over {limit:,} characters (AGENT_MAX_MESSAGE_LENGTH).')
@@ -46,25 +46,25 @@ async def create_context(call: Call) -> HttpResponseBase:
 
 
 @api_route
-async def get_context(call: Call) -> HttpResponseBase:
+async def get_context(call: ApiRequest) -> HttpResponseBase:
     conversation = await call.conversation()
     return JsonResponse(await runtime.read(_context, conversation, held_runs().holder))
 
 
 @api_route
-async def delete_context(call: Call) -> HttpResponseBase:
+async def delete_context(call: ApiRequest) -> HttpResponseBase:
     await control.delete(await call.conversation())
     return JsonResponse({"message": "context deleted"})
 
 
 @api_route
-async def stop(call: Call) -> HttpResponseBase:
+async def stop(call: ApiRequest) -> HttpResponseBase:
     await control.stop(await call.conversation())
     return JsonResponse({})
 
 
 @api_route
-async def approve(call: Call) -> HttpResponseBase:
+async def approve(call: ApiRequest) -> HttpResponseBase:
     if not call.has_token:  # or a tool that can reach this computer could approve the next one
         raise Unauthorized("Approval always needs a bearer token. `agentsite token` makes one.")
     conversation = await call.conversation()
@@ -76,7 +76,7 @@ async def approve(call: Call) -> HttpResponseBase:
 
 
 @api_route
-async def chat(call: Call) -> HttpResponseBase:
+async def chat(call: ApiRequest) -> HttpResponseBase:
     live = await _send(call)
     await live.wait()
     events = live.progress.events
@@ -87,7 +87,7 @@ async def chat(call: Call) -> HttpResponseBase:
 
 
 @api_route
-async def stream_chat(call: Call) -> HttpResponseBase:
+async def stream_chat(call: ApiRequest) -> HttpResponseBase:
     live = await _send(call)
     # Simple clients print nothing for an error frame, so the status waits for the first output.
     async for batch in live.progress.follow():
@@ -100,11 +100,11 @@ async def stream_chat(call: Call) -> HttpResponseBase:
 
 
 @api_route
-async def unknown(call: Call) -> HttpResponseBase:
+async def unknown(call: ApiRequest) -> HttpResponseBase:
     raise ApiError(404, "There is no such API route.")
 
 
-async def _send(call: Call) -> LiveRun:
+async def _send(call: ApiRequest) -> LiveRun:
     message = call.required("message", str)
     return await start.send(await call.conversation(), message)
 

@@ -14,7 +14,7 @@ from chat.runs.settle import INTERRUPTED
 from chat.runs.writes import NOT_RUN, filled, final_state
 from chat.transfer import tables
 from chat.transfer.formats import read_chats
-from chat.transfer.spool import Spooled
+from chat.transfer.streaming.spool import Spooled
 
 
 def read_snapshots(path: str | PathLike[str]) -> list[Snapshot]:

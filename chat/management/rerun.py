@@ -16,14 +16,13 @@ from chat.evaluation.rerun import Rerun
 from chat.evaluation.turns import Spent, Turn, turns_of
 from chat.management.console.dialogue import Dialogue
 from chat.management.console.printing import output_of, printing, say
-from chat.models import Conversation, ToolCall, accounts
+from chat.models import Conversation, ToolCall, users
 from chat.providers.local import LocalModelError
 from chat.runs.refusals import Refused
 from chat.templatetags.chat import dollars, duration, readable_json
 from chat.terminal.json_lines import usage_fields
 from chat.terminal.pipes import write
-from chat.terminal.printer import Printer
-from chat.terminal.screen import BOLD, DIM, RED, Screen
+from chat.terminal.printer import BOLD, DIM, RED, Printer, Screen
 from chat.terminal.text import describe_usage
 
 Calls = list[tuple[ToolCall, str]]
@@ -128,7 +127,7 @@ def rerun_command(
     """Whether every turn was answered. What keeps it from starting is a `CommandError`."""
     if errors := check_options():
         raise CommandError(" ".join(error.msg for error in errors))
-    owner, model = accounts.command_user(None), (model or "").strip()
+    owner, model = users.command_user(None), (model or "").strip()
     try:
         rerun = Rerun(conversation, owner, model=model, system=system, live_tools=live_tools)
         provider = providers.choose(model or rerun.turns[0].model or conversation.model)

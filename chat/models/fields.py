@@ -1,9 +1,12 @@
 """Fields that read back what was stored, the same on SQLite and on PostgreSQL."""
 
 import json
+from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 from chat.agent.notices import Notice, notice_as_json, notice_from_json
 
@@ -59,3 +62,16 @@ class NoticeListField(ExactJSONField):
 
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> list[str]:
         return [notice_from_json(each) for each in json.loads(value)]
+
+
+def storable(moment: datetime) -> datetime:
+    """`moment` has a zone."""
+    if settings.USE_TZ:
+        return moment
+    return timezone.make_naive(moment, timezone.get_default_timezone())
+
+
+def with_zone(stored: datetime) -> datetime:
+    if timezone.is_aware(stored):
+        return stored
+    return timezone.make_aware(stored, timezone.get_default_timezone())

@@ -10,6 +10,7 @@ import httpx
 from socksio import SOCKSError
 
 from chat.net import ClientFor
+from chat.providers import errors
 from chat.providers.catalog import Provider
 from chat.providers.protocols import PROTOCOLS
 from chat.providers.reader import Reader
@@ -125,7 +126,7 @@ async def _send(
         async with asyncio.timeout(connect + idle_timeout):
             return await client.send(request, stream=True)
     except TimeoutError:
-        raise httpx.TransportError("no answer came in time") from None
+        raise httpx.TransportError(errors.CONNECTION_TIMED_OUT) from None
 
 
 async def _read_rest(chunks: AsyncIterator[bytes]) -> bytes:
@@ -149,19 +150,13 @@ def _is_transient(error: Exception) -> bool:
 def _describe(error: Exception, provider: Provider, idle_timeout: float) -> str:
     """What went wrong, as the rest of a sentence that begins with the provider's name."""
     if isinstance(error, httpx.ReadTimeout):
-        return (
-            f"sent no data for {idle_timeout:g} seconds, so the call was ended. Try again, or "
-            "raise AGENT_IDLE_TIMEOUT."
-        )
+        return errors.silent(idle_timeout)
     detail = _root_cause(error)
-    if len(provider.api_key) >= MIN_KEY_LENGTH:
+    if len(provider.api_key) >= MIN_KEY_LENGTH and provider.api_key in detail:
         detail = detail.replace(provider.api_key, MASK.decode())
     if isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError):
-        return f"broke the connection ({detail}), so the answer is cut off. Try again."
-    return (
-        f"could not be reached at {httpx.URL(provider.base_url).netloc.decode()}: {detail}. "
-        "Check the network, any proxy and AGENT_BASE_URL."
-    )
+        return errors.connection_broken(detail)
+    return errors.unreachable(httpx.URL(provider.base_url).netloc.decode(), detail)
 
 
 def _root_cause(error: BaseException) -> str:
@@ -170,7 +165,7 @@ def _root_cause(error: BaseException) -> str:
         if isinstance(cause, SOCKSError):
             return "the proxy did not answer as a SOCKS5 proxy"
         if isinstance(cause, ConnectionRefusedError):
-            return "the connection was refused"
+            return errors.CONNECTION_REFUSED
         if type(cause) is ssl.SSLCertVerificationError:  # aiohttp's subclass lacks the reason
             return (
                 f"its certificate is not trusted ({cause.verify_message}; for a private "

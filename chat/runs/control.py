@@ -70,14 +70,14 @@ async def delete(conversation: Conversation) -> None:
     if held_runs().of(conversation.pk):
         await stop(conversation)
     ids = await runtime.write(hide, Conversation.objects.filter(pk=conversation.pk))
-    await runtime.import_threads.run(partial(erase, ids))
+    await runtime.bulk_threads.run(partial(erase, ids))
 
 
 async def sweep_hidden() -> None:
     """Erase what killed imports and deletions have left, for as long as this server lives."""
     while True:
         try:
-            await runtime.import_threads.run(erase)
+            await runtime.bulk_threads.run(erase)
         except Exception:
             logger.exception("A hidden conversation could not be erased.")
         await asyncio.sleep(SWEEP_HIDDEN_SECONDS)

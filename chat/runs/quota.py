@@ -12,8 +12,8 @@ from django.db.models.functions import Now
 from chat.agent.notices import Notice
 from chat.conf import limits
 from chat.models import Quota, Run
+from chat.models.fields import with_zone
 from chat.models.quota import MINUTE, today
-from chat.models.times import with_zone
 
 LOOK_AGAIN_SECONDS = 5  # nobody knows when a run will end
 

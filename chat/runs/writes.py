@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth import get_user_model
 from django.db import transaction
@@ -175,7 +175,7 @@ def start_tool(run: Run, call: ToolCall, permission: str) -> tuple[ToolCall, Any
     Also returns the user as they are now, or None if they may not use the tool any more.
     """
     with holding(run):
-        user = get_user_model()._default_manager.get(pk=run.conversation.owner_id)
+        user = get_user_model()._default_manager.get(pk=cast(Any, run.conversation.owner_id))
         if not is_permitted(user, permission):
             return call, None
         return _updated(call, state=ToolCall.State.RUNNING, started_at=timezone.now()), user

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from chat import conf
-from chat.tools.mcp.config import ConfigError, Entry, read_config
+from chat.tools.mcp.config import ConfigError, ServerEntry, read_config
 from chat.tools.mcp.connection import ServerState
 from chat.tools.mcp.servers import InBackground, Servers
 from chat.tools.tool import AnyTool
@@ -47,7 +47,7 @@ class McpServers:
             self._servers.popitem()[1].close().result()
 
 
-def read_entries() -> dict[str, Entry]:
+def read_entries() -> dict[str, ServerEntry]:
     """Raises an `OptionError` that names the file and what is wrong with it."""
     if not (path := conf.option("AGENT_MCP_CONFIG")):
         return {}

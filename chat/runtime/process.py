@@ -32,7 +32,7 @@ class Runtime:
         self.database = DatabaseThreads()
         # No request ends on these threads, so nothing else would close their connections.
         self.tool_threads = Threads("tool", 16, after_job=connections.close_all)
-        self.import_threads = Threads("import", 16, after_job=connections.close_all)
+        self.bulk_threads = Threads("bulk", 16, after_job=connections.close_all)
         # A slow file or web page then delays other ones, and nothing else.
         self.parser_threads = Threads("parser", 2)
         self.local_model = LocalModelHost()

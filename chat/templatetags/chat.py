@@ -15,7 +15,7 @@ from chat.models import ModelCall, Run
 from chat.models.model_call import Cost
 from chat.render import render_markdown
 from chat.tools.tool import BUILT_IN
-from chat.transfer import outline
+from chat.transfer.products import outline
 from chat.views.http import bodies
 from chat.views.notices import translated
 

@@ -13,16 +13,16 @@ class Choice(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class TypedChoice:
     choice: Choice
     reason: str = ""
 
 
-def parse(line: str) -> Answer | None:
+def parse(line: str) -> TypedChoice | None:
     """Only whole words count: the end of a sentence that was being typed could be a "y"."""
     match line.strip().split(maxsplit=1):
         case [word] if word.lower() in ("allow", "always"):
-            return Answer(Choice[word.upper()])
+            return TypedChoice(Choice[word.upper()])
         case [word, *reason] if word.lower().rstrip(":,") == "deny":
-            return Answer(Choice.DENY, "".join(reason))
+            return TypedChoice(Choice.DENY, "".join(reason))
     return None

@@ -13,14 +13,14 @@ from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.output import create_output
 
 from chat.agent.text import visible, visible_arguments
-from chat.terminal.answers import Answer, Choice, parse
-from chat.terminal.screen import BOLD, Screen
+from chat.terminal.answers import Choice, TypedChoice, parse
+from chat.terminal.printer import BOLD, Screen
 
 QUESTION = "allow, always, or deny [reason]? "
 HINT = 'Type a whole word. "always" allows this tool for the rest of this conversation.\n'
 
 
-async def ask_about(name: str, arguments: str) -> Answer:
+async def ask_about(name: str, arguments: str) -> TypedChoice:
     os.environ.setdefault("PROMPT_TOOLKIT_NO_CPR", "1")
     stream = sys.stdout if sys.stdout.isatty() else sys.stderr
     screen = Screen(stream)
@@ -34,9 +34,9 @@ async def ask_about(name: str, arguments: str) -> Answer:
         while not (answer := parse(await _fresh_line(session))):
             screen.write(HINT)
     except KeyboardInterrupt:
-        return Answer(Choice.STOP)
+        return TypedChoice(Choice.STOP)
     except EOFError:
-        return Answer(Choice.LATER)
+        return TypedChoice(Choice.LATER)
     return answer
 
 

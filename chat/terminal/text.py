@@ -20,7 +20,7 @@ from chat.agent.events import (
     Waiting,
     Warned,
 )
-from chat.terminal.screen import BOLD, DIM, RED, Screen
+from chat.terminal.printer import BOLD, DIM, RED, Screen
 
 
 class TextPrinter:

@@ -1,20 +1,21 @@
 """The `@tool` decorator, which describes a typed function to a model."""
 
 import inspect
+import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, update_wrapper
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
 
 import docstring_parser
 from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
 from chat.agent.messages import ToolSchema
 from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
 from chat.tools.parameters import Parameters
-from chat.tools.values import as_text
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -170,3 +171,23 @@ def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
         for each in docstring.params
         if each.description
     }
+
+
+def as_text(value: object) -> str:
+    """This runs what is lazy in the value, such as a generator or a query set."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Iterator):
+        value = list(value)  # a generator is the tool's own code, so its exception is a failure
+    try:
+        return json.dumps(to_jsonable_python(value, fallback=_plain), ensure_ascii=False)
+    except (TypeError, ValueError):
+        # The tool did its work. Reporting a failure would invite the model to run it again.
+        return repr(value)
+
+
+def _plain(value: object) -> object:
+    # Django's lazy strings are iterable too, and would become lists of characters.
+    return (
+        list(value) if isinstance(value, Iterable) and not hasattr(value, "upper") else str(value)
+    )

@@ -13,8 +13,7 @@ from chat.agent.nesting import SAFE_DEPTH, is_deeper
 from chat.agent.text import repair_text
 from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
-from chat.tools.tool import AnyTool, ToolError
-from chat.tools.values import as_text
+from chat.tools.tool import AnyTool, ToolError, as_text
 
 logger = logging.getLogger(__name__)
 

@@ -76,7 +76,7 @@ def _runs(chat: Chat) -> Iterator[str]:
         if run["id"] not in answered:
             yield f"runs {n}: no reply belongs to it"
     for n, call in enumerate(chat.rows[MODEL_CALLS], 1):
-        if replies.get(call["message"]) != call["run"]:
+        if replies.get(call.get("message")) != call.get("run"):
             yield f"model_calls {n}: its message should be a reply of its run"
 
 

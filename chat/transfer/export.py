@@ -16,9 +16,9 @@ from django.db.models.functions import Length
 
 from chat.models import Conversation
 from chat.models.bulk import MAX_BYTES, batches, sizes
-from chat.transfer import blobs
 from chat.transfer.markdown import as_markdown
-from chat.transfer.spool import PIECE_BYTES, no_room
+from chat.transfer.streaming import blobs
+from chat.transfer.streaming.spool import PIECE_BYTES, no_room
 from chat.transfer.tables import (
     CONVERSATION,
     FORMAT,

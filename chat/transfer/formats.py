@@ -11,13 +11,13 @@ from typing import IO, Any, Protocol
 
 from chat.agent.notices import Notice
 from chat.transfer import native
-from chat.transfer.archive import sources_in
-from chat.transfer.conversion import to_chat
 from chat.transfer.errors import BadFile
-from chat.transfer.nested_replies import flattened
-from chat.transfer.outline import Outline
 from chat.transfer.products import chatgpt, claude, deepseek, librechat, open_webui, openai
-from chat.transfer.source import Source
+from chat.transfer.products.conversion import to_chat
+from chat.transfer.products.nested_replies import flattened
+from chat.transfer.products.outline import Outline
+from chat.transfer.streaming.archive import sources_in
+from chat.transfer.streaming.source import Source
 from chat.transfer.tables import FORMAT, Chat
 
 

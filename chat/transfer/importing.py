@@ -14,10 +14,10 @@ from django.utils import timezone
 from chat.models import Conversation, Import
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
-from chat.transfer.conversion import Converted
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import RefusedChat, read_file
-from chat.transfer.repair import Change, repair
+from chat.transfer.products.conversion import Converted
+from chat.transfer.products.repair import Change, repair
 from chat.transfer.restore import Restorer
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def _add(totals: dict[str, int], counts: Counter[str]) -> None:
 
 def import_in_background(file: IO[bytes], tally: Import) -> None:
     """It closes the file. On the runs' database thread, it would hold up every answer."""
-    work = runtime.import_threads.submit(partial(_work, file, tally))
+    work = runtime.bulk_threads.submit(partial(_work, file, tally))
     alive = runtime.in_background(_show_alive(tally))
     work.add_done_callback(lambda _: alive.cancel())
 

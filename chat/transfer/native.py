@@ -12,8 +12,8 @@ from django.core.exceptions import ValidationError
 
 from chat.transfer.checks import check
 from chat.transfer.errors import BadFile
-from chat.transfer.source import MAX_VALUE_BYTES, Source, too_large
-from chat.transfer.spool import Spool, Spooled
+from chat.transfer.streaming.source import MAX_VALUE_BYTES, Source, too_large
+from chat.transfer.streaming.spool import Spool, Spooled
 from chat.transfer.tables import CONVERSATION, ROWS, VERSION, Chat, Row, Table, key_of
 from chat.transfer.values import reader
 

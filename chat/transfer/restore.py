@@ -15,12 +15,12 @@ from chat.models.recording import digest_of
 from chat.providers.profiles import PROFILES
 from chat.runs.settle import INTERRUPTED, UNKNOWN, settle
 from chat.runs.writes import NOT_RUN
-from chat.transfer import blobs
-from chat.transfer.errors import BadFile
-from chat.transfer.spool import Spooled
+from chat.transfer.errors import STOOD_STILL, BadFile
+from chat.transfer.streaming import blobs
+from chat.transfer.streaming.spool import Spooled
 from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, RUNS, Chat, Row, Table
 
-STOOD_STILL = "the import stood still for too long. Import the file again."
+STOOD_STILL = STOOD_STILL
 
 # These name what has ended, so that a state which is added later counts as live.
 ENDED_RUNS = ("done", "incomplete", "failed", "stopped", "interrupted")

@@ -32,10 +32,9 @@ from chat.agent.notices import Notice, notice_as_json, notice_from_json
 from chat.agent.summary import Excerpt
 from chat.agent.text import repair_text
 from chat.files.file import Label
-from chat.models.fields import NoticeField
-from chat.models.times import storable, with_zone
+from chat.models.fields import NoticeField, storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
-from chat.transfer.spool import Spooled
+from chat.transfer.streaming.spool import Spooled
 
 STRICT = ConfigDict(strict=True, extra="forbid")
 Count = Annotated[StrictInt, Field(ge=0, lt=2**32)]

@@ -22,7 +22,7 @@ def measure():
 
     from agentsite.database.migrating import migrate
     from chat.models import Conversation
-    from chat.models.accounts import command_user
+    from chat.models.users import command_user
     from tests.support.chains import add_chain
 
     migrate()

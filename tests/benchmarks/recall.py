@@ -68,11 +68,11 @@ def size(turns):
 
 
 def store(turns):
-    from chat.models import Conversation, accounts
+    from chat.models import Conversation, users
     from chat.runs.tools.available import available_tools
 
     conversation = Conversation.objects.create(
-        owner=accounts.command_user(None),
+        owner=users.command_user(None),
         system_prompt="You are a helpful assistant.",
         tools_off=[tool.name for tool in available_tools()],
     )

@@ -20,7 +20,7 @@ STREAM_TARGET = 0.1
 async def measure(provider):
     from agentsite.database.migrating import migrate
     from chat.models import Conversation, ModelCall
-    from chat.models.accounts import command_user
+    from chat.models.users import command_user
     from tests.support.runs import in_database
     from tests.transfer.sizes import converse, database_bytes, store_stream
 

@@ -7,7 +7,7 @@ from chat.calls.providers import choose
 from chat.models import Conversation, Preset
 from chat.runs.tools.available import available_tools
 from chat.runs.tools.offer import tools_for
-from chat.views.composer.preset_forms import MAX_PROMPT_LENGTH
+from chat.views.composer.forms import MAX_PROMPT_LENGTH
 
 
 @pytest.fixture

@@ -142,5 +142,5 @@ def test_a_fragment_leaves_at_once_even_if_the_encoding_lacks_part_of_it():
 def test_the_printers_load_no_framework():
     code = "import sys, chat.terminal.text, chat.terminal.json_lines; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
-    assert "chat.terminal.screen" in loaded
+    assert "chat.terminal.printer" in loaded
     assert not {"django", "httpx", "pydantic"} & set(loaded)

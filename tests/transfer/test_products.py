@@ -9,8 +9,8 @@ from django.core.management import CommandError, call_command
 
 from chat.models import Conversation, ToolCall
 from chat.runs import start
-from chat.transfer import archive
 from chat.transfer.errors import BadFile
+from chat.transfer.streaming import archive
 from tests.support.provider import Reply
 from tests.support.runs import ask, branch, finished, in_database
 from tests.transfer import exports

@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from agentsite.models import SignInLink
 from agentsite.server.address import site_origin
-from chat.models.accounts import command_user
+from chat.models.users import command_user
 
 
 class Command(BaseCommand):

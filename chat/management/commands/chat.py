@@ -15,7 +15,7 @@ from chat.conf import limits
 from chat.conf.checks import check_options
 from chat.management.console.dialogue import Dialogue
 from chat.management.console.printing import printing, say
-from chat.models import Conversation, accounts
+from chat.models import Conversation, users
 from chat.models.conversation import BadPrefix
 from chat.providers.catalog import Provider
 from chat.providers.local import LocalModelError
@@ -115,7 +115,7 @@ def typed() -> Iterator[str]:
 
 def open_conversation(prefix: str | None, switches: Switches, printer: Printer) -> Conversation:
     """A new one takes on the switches. An old one keeps its own, for the page's sake."""
-    owner = accounts.command_user(None)
+    owner = users.command_user(None)
     if prefix is None:
         return Conversation(owner=owner, model=switches.model or "", thinking=switches.thinking)
     conversation = Conversation.objects.filter(owner=owner).by_prefix(prefix)

@@ -13,7 +13,7 @@ from chat.management.doctor import installation
 from chat.management.doctor.installation import Finding
 from chat.management.doctor.providers import check_providers, check_unused
 from chat.providers.catalog import Provider, ProviderSettingError
-from chat.terminal.screen import BOLD, RED, Screen
+from chat.terminal.printer import BOLD, RED, Screen
 
 Section = tuple[str, Iterable[Finding]]
 

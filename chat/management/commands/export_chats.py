@@ -11,8 +11,8 @@ from typing import IO, Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.models import Conversation
-from chat.models.accounts import command_user
 from chat.models.conversation import BadPrefix
+from chat.models.users import command_user
 from chat.transfer.export import write_export
 
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.models import Conversation, Import
-from chat.models.accounts import command_user
+from chat.models.users import command_user
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import opening
 from chat.transfer.importing import import_file

@@ -21,8 +21,7 @@ from chat.evaluation.verify import Verification, verify
 from chat.management.console.printing import printing
 from chat.models import Conversation
 from chat.models.conversation import BadPrefix
-from chat.terminal.printer import Printer
-from chat.terminal.screen import Screen
+from chat.terminal.printer import Printer, Screen
 from chat.transfer.errors import BadFile
 
 PLAYING_FLAGS = ("speed", "raw", "verify")

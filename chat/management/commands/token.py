@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from chat.models import ApiToken
-from chat.models.accounts import command_user
+from chat.models.users import command_user
 
 
 class Command(BaseCommand):

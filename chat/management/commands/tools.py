@@ -10,11 +10,11 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from chat.agent.messages import ToolUse
 from chat.management.console.printing import say
-from chat.models.accounts import command_user
+from chat.models.users import command_user
 from chat.runs.tools.available import available_tools, python_tools
 from chat.runtime import runtime
 from chat.terminal.pipes import OutputLost
-from chat.terminal.screen import Screen
+from chat.terminal.printer import Screen
 from chat.tools.context import ToolContext
 from chat.tools.tool import AnyTool
 

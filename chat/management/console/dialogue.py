@@ -17,7 +17,7 @@ from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.runtime.threads import Threads
 from chat.terminal import signals
-from chat.terminal.answers import Answer, Choice
+from chat.terminal.answers import Choice, TypedChoice
 from chat.terminal.printer import Printer
 
 T = TypeVar("T")
@@ -140,7 +140,7 @@ class Dialogue:
 
         self._printer.end()
         answer = await _first(ask_about(call.name, call.arguments), PausedRun.decided(call))
-        if not isinstance(answer, Answer):
+        if not isinstance(answer, TypedChoice):
             return None
         if answer.choice in DECISIONS:
             owner = await runtime.read(lambda: self._conversation.owner)

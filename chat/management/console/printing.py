@@ -10,8 +10,7 @@ from django.core.management.color import supports_color
 
 from chat.terminal.json_lines import JsonPrinter
 from chat.terminal.pipes import OutputLost
-from chat.terminal.printer import Printer
-from chat.terminal.screen import Screen
+from chat.terminal.printer import Printer, Screen
 from chat.terminal.text import TextPrinter
 
 

@@ -14,7 +14,7 @@ MAX_PARTS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedAddress:
     """One way to understand an address: a place name, and the regions that it lies in.
 
     A reading `is_wider` when it leaves out the address's most specific part.
@@ -25,17 +25,17 @@ class Reading:
     is_wider: bool = False
 
 
-def readings(address: str) -> Iterator[Reading]:
+def readings(address: str) -> Iterator[ParsedAddress]:
     """Yield the readings of an address, the most literal first."""
     parts = _parts(address)
     for index, part in enumerate(parts):
         regions = tuple(parts[index + 1 :])
         splits = _splits(part)
-        yield Reading(part, regions, is_wider=index > 0)
+        yield ParsedAddress(part, regions, is_wider=index > 0)
         for name, region in splits:
-            yield Reading(name, (region, *regions), is_wider=index > 0)
+            yield ParsedAddress(name, (region, *regions), is_wider=index > 0)
         for _, region in splits:
-            yield Reading(region, regions, is_wider=True)
+            yield ParsedAddress(region, regions, is_wider=True)
 
 
 def spellings(name: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from pydantic import BaseModel
 
-from chat.tools.builtin.addresses import Reading, is_chinese, readings, spellings, stem
+from chat.tools.builtin.addresses import ParsedAddress, is_chinese, readings, spellings, stem
 from chat.tools.tool import ToolError
 
 CITY_POPULATION = 50_000
@@ -40,7 +40,7 @@ class Place(BaseModel):
 Search = Callable[[str], Awaitable[list[Place]]]
 
 
-async def locate(address: str, search: Search) -> tuple[Place, Reading]:
+async def locate(address: str, search: Search) -> tuple[Place, ParsedAddress]:
     """Return the best place and the reading that found it, or raise `ToolError`."""
     namesakes: list[Place] = []
     for reading in readings(address):
@@ -62,7 +62,7 @@ async def _search_all_spellings(name: str, search: Search) -> list[Place]:
     )
 
 
-def _fits(place: Place, reading: Reading) -> bool:
+def _fits(place: Place, reading: ParsedAddress) -> bool:
     # A city can stand in for one of its districts. A village called Texas cannot for the state.
     if reading.is_wider and (
         place.population < CITY_POPULATION or _only_begins_with(place.name, reading.name)

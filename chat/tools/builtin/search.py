@@ -16,7 +16,7 @@ FIXES = {
 }
 
 
-class Result(BaseModel):
+class SearchHit(BaseModel):
     url: str | None = None
     title: str | None = None
     content: str | None = None
@@ -26,8 +26,8 @@ class Result(BaseModel):
         return "\n".join(filter(None, lines))
 
 
-class Answer(BaseModel):
-    results: list[Result]
+class SearchPage(BaseModel):
+    results: list[SearchHit]
     unresponsive_engines: list[tuple[str, str]] = []
 
 
@@ -50,7 +50,7 @@ def search_tool(searxng_url: str, client_for: ClientFor) -> AnyTool:
     return web_search
 
 
-async def _ask(client_for: ClientFor, url: httpx.URL) -> Answer:
+async def _ask(client_for: ClientFor, url: httpx.URL) -> SearchPage:
     try:
         response = await client_for(str(url)).get(url, timeout=TIMEOUT)
     except httpx.TimeoutException as error:
@@ -66,7 +66,7 @@ async def _ask(client_for: ClientFor, url: httpx.URL) -> Answer:
         status = response.status_code
         raise _unavailable(f"answered HTTP {status}. {FIXES.get(status, 'Its log may say why.')}")
     try:
-        return Answer.model_validate_json(response.content)
+        return SearchPage.model_validate_json(response.content)
     except ValidationError as error:
         raise _unavailable("sent no search results. Check AGENT_SEARXNG_URL.") from error
 

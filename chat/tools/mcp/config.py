@@ -48,7 +48,7 @@ Text = Annotated[str, BeforeValidator(_spell), AfterValidator(_expand)]
 Trimmed = Annotated[Text, AfterValidator(str.strip)]
 
 
-class Entry(BaseModel):
+class ServerEntry(BaseModel):
     """One server. Keys that only other clients know are ignored."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
@@ -93,7 +93,7 @@ class Entry(BaseModel):
         return self.approval if isinstance(self.approval, bool) else tool not in self.approval
 
 
-def read_config(path: Path) -> dict[str, Entry]:
+def read_config(path: Path) -> dict[str, ServerEntry]:
     """The servers that are switched on, by name. Errors never quote a value: it may be a key."""
     try:
         document = json.loads(path.read_bytes(), object_pairs_hook=_refuse_repeats)
@@ -137,12 +137,12 @@ def _is_disabled(name: str, fields: object) -> bool:
     return disabled
 
 
-def _read_entry(name: str, fields: dict[str, Any], folder: Path) -> Entry:
+def _read_entry(name: str, fields: dict[str, Any], folder: Path) -> ServerEntry:
     # Ignored like other unknown keys, a misspelling would open the server to every user.
     if typos := get_close_matches("permission", fields.keys() - {"permission"}, cutoff=0.85):
         raise ValueError(f"in the server {name!r}, write {typos[0]!r} as 'permission'")
     try:
-        entry = Entry.model_validate({k: v for k, v in fields.items() if v is not None})
+        entry = ServerEntry.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
         detail = error.errors()[0]
         parts = [".".join(map(str, detail["loc"])), detail["msg"].removeprefix("Value error, ")]

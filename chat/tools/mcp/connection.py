@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import anyio
 
-from chat.tools.mcp.config import Entry
-from chat.tools.mcp.errors import NotSentError, OutcomeUnknownError
+from chat.tools.mcp.config import ServerEntry
 from chat.tools.mcp.listing import Listing
+from chat.tools.mcp.results import NotSentError, OutcomeUnknownError
 from chat.tools.tool import ToolError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class ServerState:
 
 
 class Connection:
-    def __init__(self, name: str, entry: Entry, listing: Listing) -> None:
+    def __init__(self, name: str, entry: ServerEntry, listing: Listing) -> None:
         self.name, self.entry, self.listing = name, entry, listing
         self._state: State = "idle"
         self._problem = ""

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from chat.agent.text import repair_text
-from chat.tools.mcp.config import Entry
+from chat.tools.mcp.config import ServerEntry
 from chat.tools.mcp.names import digest, slug
 from chat.tools.mcp.schemas import portable_schema
 
@@ -28,7 +28,7 @@ _file = TypeAdapter(list[Listed])
 class Listing:
     """`tools` is None until the server has been reached once."""
 
-    def __init__(self, folder: Path, name: str, entry: Entry) -> None:
+    def __init__(self, folder: Path, name: str, entry: ServerEntry) -> None:
         stem = f"{slug(name)[:40]}-{digest(name, entry.command, entry.args, entry.url)}"
         self._path, self.log = folder / f"{stem}.json", folder / f"{stem}.log"
         self.tools: list[Listed] | None

@@ -1,4 +1,4 @@
-"""Turns an MCP result, as it is on the wire, into the text that a model gets."""
+"""How a call to a server ends: its result as text for the model, or lost in one of two ways."""
 
 import json
 from typing import Any
@@ -30,3 +30,11 @@ def _describe(block: dict[str, Any]) -> str:
         case {"type": "resource_link", "uri": str(uri)} if not uri.startswith("data:"):
             return f"[Link to {block.get('name', 'a resource')}: {uri}]"
     return f"[The tool returned {block.get('type')} content, which cannot be shown as text.]"
+
+
+class NotSentError(Exception):
+    """The server cannot have acted on the call."""
+
+
+class OutcomeUnknownError(Exception):
+    """The connection ended after the call was sent."""

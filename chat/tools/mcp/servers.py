@@ -15,7 +15,7 @@ from typing import Any
 from chat.agent.messages import ToolSchema
 from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
-from chat.tools.mcp.config import Entry
+from chat.tools.mcp.config import ServerEntry
 from chat.tools.mcp.connection import Connection, ServerState
 from chat.tools.mcp.listing import Listed, Listing
 from chat.tools.mcp.names import tool_name
@@ -59,7 +59,7 @@ def _unwrap(value: object, shape: dict[str, Any]) -> object:
 
 class Servers:
     def __init__(
-        self, entries: dict[str, Entry], folder: Path, in_background: InBackground
+        self, entries: dict[str, ServerEntry], folder: Path, in_background: InBackground
     ) -> None:
         self._connections = [
             Connection(name, entry, Listing(folder, name, entry)) for name, entry in entries.items()

@@ -15,8 +15,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from chat import net
-from chat.tools.mcp.config import Entry
-from chat.tools.mcp.errors import NotSentError, OutcomeUnknownError
+from chat.tools.mcp.config import ServerEntry
+from chat.tools.mcp.results import NotSentError, OutcomeUnknownError
 from chat.tools.tool import ToolError
 
 # The SDK's 1 MB is less than a screenshot.
@@ -32,7 +32,7 @@ if not logging.getLogger("mcp").level:
 class Session:
     """`on_change` is called when the server ends, or says that its tools have changed."""
 
-    def __init__(self, entry: Entry, log: Path, on_change: Callable[[], None]) -> None:
+    def __init__(self, entry: ServerEntry, log: Path, on_change: Callable[[], None]) -> None:
         self._entry, self._log, self._on_change = entry, log, on_change
         self._status = 0  # of the latest POST; the SDK's errors leave it out
         self.has_ended = False

@@ -1,1 +1,1 @@
-"""Other products' exports. Each module turns one conversation's JSON into an `Outline`."""
+"""Other products' exports: a reader for each, and what turns theirs into our conversations."""

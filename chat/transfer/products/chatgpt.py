@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chat.transfer.outline import (
+from chat.transfer.products.chatgpt_marks import without_marks
+from chat.transfer.products.outline import (
     FILE,
     HIDDEN,
     INSTRUCTIONS,
@@ -22,7 +23,6 @@ from chat.transfer.outline import (
     left_out,
     unknown,
 )
-from chat.transfer.products.chatgpt_marks import without_marks
 
 NAME = "chatgpt"
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chat.transfer.outline import CITATION, PICTURE, Text, dropped, joined, left_out
+from chat.transfer.products.outline import CITATION, PICTURE, Text, dropped, joined, left_out
 
 _MARK = re.compile("(\ue200[^\ue200\ue201]*+\ue201|【[\\d:]+†[^【】]*】)")
 # It names a search result that only ChatGPT's own page holds.

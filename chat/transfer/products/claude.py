@@ -6,7 +6,7 @@ from typing import Any
 
 from chat.agent.notices import Notice
 from chat.transfer.errors import BadFile
-from chat.transfer.outline import (
+from chat.transfer.products.outline import (
     CITATION,
     FILE,
     HIDDEN,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from chat.transfer.outline import (
+from chat.transfer.products.outline import (
     CITATION,
     FILE,
     PICTURE,

@@ -8,7 +8,7 @@ from html import unescape
 from typing import Any
 from uuid import uuid4
 
-from chat.transfer.outline import (
+from chat.transfer.products.outline import (
     CITATION,
     FILE,
     HIDDEN,

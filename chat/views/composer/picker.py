@@ -22,7 +22,7 @@ WAIT_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ModelChoice:
     value: str
     label: str
     has_thinking: bool
@@ -93,11 +93,13 @@ def _shown(provider: Provider, current: str) -> list[str]:
     return list(dict.fromkeys(filter(None, models)))
 
 
-def _choices(provider: Provider, models: Iterable[str]) -> list[Choice]:
+def _choices(provider: Provider, models: Iterable[str]) -> list[ModelChoice]:
     return [_choice(replace(provider, model=model)) for model in models]
 
 
-def _choice(provider: Provider) -> Choice:
+def _choice(provider: Provider) -> ModelChoice:
     # The local model is always the default, and its name may be a path on the server.
     value = "" if is_local(provider) else provider.model_name
-    return Choice(value, display_name(provider), has_thinking(provider), provider.traits.efforts)
+    return ModelChoice(
+        value, display_name(provider), has_thinking(provider), provider.traits.efforts
+    )

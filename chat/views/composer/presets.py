@@ -29,9 +29,14 @@ from chat.runs.tools.available import available_tools
 from chat.runs.tools.offer import usable_tools
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
-from chat.views.composer.forms import ComposerForm, checked
+from chat.views.composer.forms import (
+    MAX_PROMPT_LENGTH,
+    ComposerForm,
+    PresetForm,
+    checked,
+    read_prompt,
+)
 from chat.views.composer.picker import WAIT_SECONDS, picker_context
-from chat.views.composer.preset_forms import MAX_PROMPT_LENGTH, PresetForm, read_prompt
 from chat.views.http.access import own_conversation
 
 Context = dict[str, Any]

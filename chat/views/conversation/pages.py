@@ -1,4 +1,4 @@
-"""The pages that a browser opens."""
+"""The pages that a browser opens, and what a long conversation fetches afterwards."""
 
 from typing import Any
 from uuid import UUID
@@ -15,6 +15,8 @@ from django.views.i18n import set_language
 from chat.models import Conversation
 from chat.views.composer.picker import composer_context
 from chat.views.composer.tool_switches import tools_context
+from chat.views.conversation.meter import load_meter
+from chat.views.conversation.paging import PAGE
 from chat.views.conversation.thread import Thread
 from chat.views.http.access import own_conversation
 from chat.views.sidebar.listing import list_context, title_context
@@ -58,3 +60,37 @@ def page(
         at = request.GET.get("at", "")
         context |= Thread.load(conversation).opening(int(at[:19]) if at.isdecimal() else None)
     return render(request, "chat/page.html", context | extra, status=status)
+
+
+@require_safe
+@login_required
+@never_cache
+def older(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
+    thread, path, place = _find(request, id, message_id)
+    places = thread.paging.stretch(path, place - PAGE, place)
+    return render(request, "chat/prepend.html", thread.context(path, places))
+
+
+@require_safe
+@login_required
+@never_cache
+def newer(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
+    thread, path, place = _find(request, id, message_id)
+    stop = thread.paging.stretch(path, place, place + 1 + PAGE).stop
+    return render(request, "chat/append.html", thread.context(path, range(place + 1, stop)))
+
+
+@require_safe
+@login_required
+@never_cache
+def meter(request: HttpRequest, id: UUID) -> HttpResponse:
+    context = {"meter": load_meter(own_conversation(request, id)), "oob": True}
+    return render(request, "chat/meter.html", context)
+
+
+def _find(request: HttpRequest, id: UUID, message_id: int) -> tuple[Thread, list[int], int]:
+    thread = Thread.load(own_conversation(request, id))
+    if message_id not in thread.paging.tree.messages:
+        raise Http404
+    path = thread.paging.through(message_id)
+    return thread, path, path.index(message_id)

@@ -18,7 +18,7 @@ class Held:
     newest: int
 
 
-class Place(NamedTuple):
+class MessageLink(NamedTuple):
     """As much of a message as paging needs. Loading whole ones would cost many times as much."""
 
     pk: int
@@ -27,15 +27,15 @@ class Place(NamedTuple):
 
 
 class Paging:
-    def __init__(self, tree: Tree[Place] | Tree[Message], leaf_id: int | None) -> None:
+    def __init__(self, tree: Tree[MessageLink] | Tree[Message], leaf_id: int | None) -> None:
         self.tree = tree
         self.newest = max(tree.messages, default=0)
         self.current = tree.ids(leaf_id)
 
     @classmethod
     def load(cls, conversation: Conversation) -> "Paging":
-        rows = conversation.messages.values_list(*Place._fields)
-        return cls(Tree(map(Place._make, rows)), conversation.leaf_id)
+        rows = conversation.messages.values_list(*MessageLink._fields)
+        return cls(Tree(map(MessageLink._make, rows)), conversation.leaf_id)
 
     def through(self, id: int) -> list[int]:
         """The current branch if it holds this message, or else the newest that does."""

@@ -9,7 +9,7 @@ from django.db import transaction
 
 def seed(count, length):
     from chat.models import Conversation, Message
-    from chat.models.accounts import owner
+    from chat.models.users import owner
 
     user = owner()
     made = Conversation.objects.bulk_create(Conversation(owner=user) for _ in range(count))

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 from chat.agent.notices import Notice
 from chat.transfer.errors import BadFile
 from chat.transfer.products import librechat
-from chat.transfer.source import MAX_VALUE_BYTES, Source
+from chat.transfer.streaming.source import MAX_VALUE_BYTES, Source
 
 _START = re.compile(rb'[^\[{]*\{.*"conversationId"\s*:', re.DOTALL)
 

@@ -10,7 +10,7 @@ from typing import IO
 from chat.agent.notices import Notice
 from chat.conf import limits
 from chat.transfer.errors import BadFile
-from chat.transfer.source import Source
+from chat.transfer.streaming.source import Source
 
 # The first that matches anything wins. Names that begin with "._" are macOS's own.
 _WANTED = [

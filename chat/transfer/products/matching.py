@@ -13,7 +13,7 @@ from typing import Any
 
 from chat.agent.tree import Tree
 from chat.models import Conversation, Message
-from chat.transfer.conversion import NO_RESULT, Converted
+from chat.transfer.products.conversion import NO_RESULT, Converted
 from chat.transfer.tables import MESSAGES, TOOL_CALLS, Row
 
 FIELDS = ("role", "created_at", "content", "reasoning_content", "model", "state", "notice")

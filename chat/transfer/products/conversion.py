@@ -16,7 +16,17 @@ from chat.agent.notices import Notice, quoting
 from chat.agent.text import repair_text
 from chat.models.conversation import title_from
 from chat.transfer.errors import BadFile
-from chat.transfer.outline import Call, Failed, Node, Outline, Piece, Result, Text, Thought, moment
+from chat.transfer.products.outline import (
+    Call,
+    Failed,
+    Node,
+    Outline,
+    Piece,
+    Result,
+    Text,
+    Thought,
+    moment,
+)
 from chat.transfer.tables import CONVERSATION, MESSAGES, ROWS, TOOL_CALLS, Chat, Row
 
 NO_RESULT = "The imported conversation holds no result for this call."

@@ -17,7 +17,7 @@ import ijson
 from chat.agent.notices import Notice
 from chat.conf import limits
 from chat.transfer.errors import BadFile
-from chat.transfer.long_strings import Keep, without_long_strings
+from chat.transfer.streaming.long_strings import Keep, without_long_strings
 
 MAX_VALUE_BYTES = 128 * 2**20
 # An escaped backslash or a surrogate pair, which stay, or else half of a pair.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from chat.models.times import storable
+from chat.models.fields import storable
 
 # The kinds of thing that are left out. Any other is counted under the name that its product uses.
 FILE = "file"

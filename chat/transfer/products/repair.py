@@ -19,9 +19,9 @@ from django.db.models import Max
 from chat.models import Conversation, Message, ToolCall
 from chat.models.bulk import batches, link, short_transaction, sizes
 from chat.models.message import call_ids
-from chat.transfer.conversion import Converted
 from chat.transfer.errors import BadFile
-from chat.transfer.matching import FIELDS, Matching
+from chat.transfer.products.conversion import Converted
+from chat.transfer.products.matching import FIELDS, Matching
 from chat.transfer.tables import CONVERSATION
 
 ATTEMPTS = 5
