@@ -89,7 +89,7 @@ def test_every_code_is_translated_with_its_parameters(path):
 def test_no_reason_for_refusing_a_file_is_plain_text():
     calls = [
         *calls_of("Unusable", within="chat/files/**/*.py"),
-        *calls_of("BadFile", within="chat/transfer/archive.py"),
+        *calls_of("BadFile", within="chat/transfer/streaming/archive.py"),
     ]
     assert len(calls) > 20
     plain = (call for call in calls if isinstance(call.args[0], ast.Constant | ast.JoinedStr))
