@@ -7,7 +7,8 @@ from django.contrib.auth import login
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
@@ -38,26 +39,31 @@ def locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -
     """django-axes puts this in place of the answer of either sign-in form."""
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     reason = _("Too many wrong passwords for this username. Try again in %(minutes)d minutes.")
-    refusal = refuse(request, reason % {"minutes": seconds // 60}, 429)
+    refusal = refuse(
+        request, reason % {"minutes": seconds // 60}, 429
+    ).render()  # middleware returns it
     refusal["Retry-After"] = seconds
     return refusal
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """A sign-in in one tab makes the form in every other fail the CSRF check."""
+    """A sign-in in one tab makes the form in every other fail the CSRF check.
+
+    This may be called on the event loop, so it leaves the rendering to Django.
+    """
     why = _("This page has expired, or cookies are off. Try again.")
     if request.path == reverse("login"):
         return refuse(request, why, 403)
     back = request.headers.get("Referer")
     is_ours = url_has_allowed_host_and_scheme(back, request.get_host())
     context = {"reason": why, "back": back if is_ours else None}
-    return render(request, "chat/dead_end.html", context, status=403)
+    return TemplateResponse(request, "chat/dead_end.html", context, status=403)
 
 
-def refuse(request: HttpRequest, reason: str, status: int) -> HttpResponse:
+def refuse(request: HttpRequest, reason: str, status: int) -> TemplateResponse:
     context = {
         "refusal": reason,
         "form": AuthenticationForm(initial={"username": request.POST.get("username")}),
         "next": request.POST.get("next", ""),
     }
-    return render(request, TEMPLATE, context, status=status)
+    return TemplateResponse(request, TEMPLATE, context, status=status)

@@ -23,10 +23,8 @@ from django.middleware.csrf import CsrfViewMiddleware
 from django.middleware.locale import LocaleMiddleware
 from django.middleware.security import SecurityMiddleware
 
-from chat.runtime import runtime
-
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
-SMALL_FORM_BYTES = 64 * 1024
+SMALL_FORM_BYTES = 8 * 1024
 
 
 def _saves_session(request: Any) -> bool:
@@ -77,13 +75,13 @@ async def _call_hooks(middleware: Any, request: HttpRequest) -> Any:
 async def _check_csrf(
     process_view: Callable[..., Any], request: HttpRequest, view: Any, *arguments: Any
 ) -> Any:
-    """The check parses the form, and the page that refuses it may query the database."""
+    """The check parses the form. The page that refuses one is rendered later, in a thread."""
     check = partial(process_view, request, view, *arguments)
-    if request.method in SAFE_METHODS or getattr(view, "csrf_exempt", False):
-        return check()
     length = request.META.get("CONTENT_LENGTH", "")
     is_small = length.isdecimal() and int(length) <= SMALL_FORM_BYTES
-    return await (runtime.read(check) if is_small else _on_own_thread(check))
+    if is_small or request.method in SAFE_METHODS or getattr(view, "csrf_exempt", False):
+        return check()
+    return await _on_own_thread(check)
 
 
 async def _on_own_thread(hook: Callable[[], Any]) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import httpx
@@ -37,7 +38,7 @@ class Price:
         object.__setattr__(self, "cache_written", input if cache_written is None else cache_written)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Provider:
     """A profile at an address, with a key and the model to ask for."""
 
@@ -60,7 +61,7 @@ class Provider:
     def model_name(self) -> str:
         return f"{self.name}:{self.model}"
 
-    @property
+    @cached_property
     def traits(self) -> Profile:
         """The profile as it applies to this model."""
         return replace(self.profile.for_model(self.model), **self.models.get(self.model, {}))

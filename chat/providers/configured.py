@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,11 +13,26 @@ from chat.providers.provider_file import Entry, read_entries
 
 Option = Callable[[str], str]  # looks up a setting by name
 NO_ENTRY = Entry()
+SETTINGS = (
+    *("AGENT_PROVIDER", "AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL"),
+    *(profile.key_name for profile in PROFILES.values()),
+)
 
 
 def read_providers(option: Option, path: Path, window: int | None = None) -> list[Provider]:
     """The configured providers, the default first. `window` is the default model's."""
     entries = read_entries(path)
+    names = [*SETTINGS, *(entry.key_variable for entry in entries.values())]
+    values = {name: option(name) for name in names if name}
+    return list(_work_out(tuple(values.items()), path, window))
+
+
+# Each turn asks, and working them out costs more than seeing that no setting has changed.
+@lru_cache(maxsize=1)
+def _work_out(
+    values: tuple[tuple[str, str], ...], path: Path, window: int | None
+) -> list[Provider]:
+    option, entries = dict(values).__getitem__, read_entries(path)
     known = known_providers(option, path)
     usable = [p for p in known.values() if _is_configured(p, entries.get(p.name))]
     default = _as_default(_find_default(option, known, usable), option, window)

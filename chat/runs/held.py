@@ -5,10 +5,11 @@ Each tick journals all of them in one transaction, renews their leases and looks
 
 import asyncio
 import time
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.utils.crypto import constant_time_compare
 
 from chat.models import JournalEntry, Run
 from chat.models.run import LEASE
@@ -23,13 +24,19 @@ RENEW_SECONDS = LEASE.total_seconds() / 4
 WATCHER_SECONDS = 5
 
 
+class _Expected(NamedTuple):
+    live: LiveRun
+    session_key: str
+    timer: asyncio.TimerHandle
+
+
 class HeldRuns:
     def __init__(self, worker: Worker) -> None:
         self.holder = uuid4().hex  # its name on a lease
         self.runs: dict[int, LiveRun] = {}
         self.starting: set[asyncio.Task[Any]] = set()  # these may yet add to `runs`
         self._worker = worker
-        self._unwatched: dict[int, tuple[LiveRun, asyncio.TimerHandle]] = {}
+        self._expected: dict[int, _Expected] = {}
         self._renewed_at = 0.0
         self._ticker = Ticker(worker, self.runs, self.tick)
         worker.on_time_up.append(self._interrupt)
@@ -45,16 +52,21 @@ class HeldRuns:
     def of(self, conversation_id: UUID) -> list[LiveRun]:
         return [live for live in self.runs.values() if live.run.conversation_id == conversation_id]
 
-    def expect_watcher(self, live: LiveRun) -> None:
-        """A short run ends before its page connects. Keep it a moment, to spare reading it back."""
+    def expect_watcher(self, live: LiveRun, session_key: str) -> None:
+        """Keep a run for the page that started it, which may connect only after it has ended."""
         timer = asyncio.get_running_loop().call_later(WATCHER_SECONDS, self._forget, live.run.pk)
-        self._unwatched[live.run.pk] = live, timer
+        self._expected[live.run.pk] = _Expected(live, session_key, timer)
 
-    def to_watch(self, run_id: int | None) -> LiveRun | None:
-        kept = self._forget(run_id) if run_id else None
-        # A run that waits for approval may go on in another process.
-        is_final = kept and kept.run.state not in (Run.State.RUNNING, Run.State.WAITING)
-        return self.runs.get(run_id or 0) or (kept if is_final else None)
+    def take_expected(self, run_id: int | None, session_key: str | None) -> LiveRun | None:
+        """The run, once, if that session has just started it."""
+        expected = self._expected.get(run_id or 0)
+        if not (expected and constant_time_compare(expected.session_key, session_key or "")):
+            return None
+        run = expected.live.run
+        self._forget(run.pk)
+        # One that waits for approval, or was not stored, may have changed in another process.
+        is_final = run.state not in (Run.State.RUNNING, Run.State.WAITING)
+        return expected.live if is_final else self.runs.get(run.pk)
 
     async def tick(self) -> None:
         held = dict(self.runs)
@@ -105,11 +117,9 @@ class HeldRuns:
             del self.runs[live.run.pk]
             self._worker.part(WakeUps).send([live.run.pk])
 
-    def _forget(self, run_id: int) -> LiveRun | None:
-        if not (kept := self._unwatched.pop(run_id, None)):
-            return None
-        kept[1].cancel()
-        return kept[0]
+    def _forget(self, run_id: int) -> None:
+        if expected := self._expected.pop(run_id, None):
+            expected.timer.cancel()
 
     async def _interrupt(self) -> None:
         if self.starting:

@@ -90,7 +90,7 @@ async def test_queries_of_a_turn_in_the_page_grow_with_neither_history_nor_frame
         queries.clear()
         await turn_in_the_page(async_client, conversation, provider, [["字"]] * frames)
         counts.append((statements(queries), transactions(queries)))
-    assert counts[1] == counts[2] == (22, 2)
+    assert counts[1] == counts[2] == (20, 2)
 
 
 @pytest.mark.only_on("sqlite")
@@ -107,7 +107,7 @@ async def test_an_answer_that_ends_before_its_page_connects_is_not_read_back(
     queries.clear()
     frames = await async_client.get(f"{url}stream?run={live.run.pk}")
     assert "多云" in b"".join([frame async for frame in frames]).decode()
-    assert [sql for sql in queries if "chat_" in sql] == []
+    assert queries == []
 
 
 async def test_between_ticks_a_thousand_tokens_take_no_more_writes_than_ten(

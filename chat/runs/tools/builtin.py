@@ -16,29 +16,27 @@ from chat.tools.builtin.search import search_tool
 from chat.tools.builtin.weather import FORECAST_URL, GEOCODING_URL, weather_tool
 from chat.tools.tool import AnyTool
 
+SETTINGS = ("AGENT_GEOCODING_URL", "AGENT_FORECAST_URL", "AGENT_SEARXNG_URL", "AGENT_FETCH_ALLOW")
+
 
 def builtin_tools() -> list[AnyTool]:
     """Raises `OptionError` if one of their settings is not valid."""
-    return _build(
-        _url("AGENT_GEOCODING_URL") or GEOCODING_URL,
-        _url("AGENT_FORECAST_URL") or FORECAST_URL,
-        _url("AGENT_SEARXNG_URL"),
-        _ranges("AGENT_FETCH_ALLOW"),
-    )
+    return _build(*map(conf.option, SETTINGS))
 
 
 @lru_cache(maxsize=1)
-def _build(
-    geocoding_url: str, forecast_url: str, searxng_url: str, admitted: tuple[Network, ...]
-) -> list[AnyTool]:
+def _build(*values: str) -> list[AnyTool]:
+    *urls, ranges = zip(SETTINGS, values, strict=True)
+    geocoding_url, forecast_url, searxng_url = (_url(*each) for each in urls)
+    geocoding_url, forecast_url = geocoding_url or GEOCODING_URL, forecast_url or FORECAST_URL
+    admitted = _ranges(*ranges)
     weather = weather_tool(geocoding_url, forecast_url, runtime.client_for)
     fetch = fetch_tool(Guard(admitted), in_thread=runtime.parse)
     search = [search_tool(searxng_url, runtime.client_for)] if searxng_url else []
     return [weather, current_time, calculate, fetch, *search]
 
 
-def _url(name: str) -> str:
-    text = conf.option(name)
+def _url(name: str, text: str) -> str:
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(text)
         if not text or (url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16):
@@ -47,9 +45,9 @@ def _url(name: str) -> str:
     raise conf.OptionError(f"{name} must be a valid address that begins with http:// or https://.")
 
 
-def _ranges(name: str) -> tuple[Network, ...]:
+def _ranges(name: str, text: str) -> tuple[Network, ...]:
     try:
-        return tuple(map(ip_network, conf.option(name).replace(",", " ").split()))
+        return tuple(map(ip_network, text.replace(",", " ").split()))
     except ValueError as error:
         raise conf.OptionError(
             f"{name} must be comma-separated addresses or ranges, such as 198.18.0.0/15: {error}."

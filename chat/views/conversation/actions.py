@@ -198,8 +198,8 @@ async def _act(
 async def _show(
     request: HttpRequest, conversation: Conversation, live: LiveRun | None, **extra: object
 ) -> HttpResponse:
-    if live and HtmxDetails(request):
-        held_runs().expect_watcher(live)
+    if live and HtmxDetails(request) and (key := request.session.session_key):
+        held_runs().expect_watcher(live, key)
     return await runtime.read(update, request, conversation, 200, live, **extra)
 
 

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from uuid import UUID
 
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
@@ -35,18 +35,23 @@ CLOSE = sse.event("frame", Patch("watch", "innerHTML").oob()) + sse.event("close
 
 
 @require_GET
-@signed_in
-async def stream(request: HttpRequest, id: UUID) -> StreamingHttpResponse:
+async def stream(request: HttpRequest, id: UUID) -> HttpResponseBase:
     """The conversation's latest run, or the one named by `?run=`."""
     wanted = request.GET.get("run", "")
     run_id = int(wanted[:18]) if wanted.isdecimal() else None
-    live = held_runs().to_watch(run_id)
-    if not (
-        live and (live.run.conversation_id, live.run.conversation.owner_id) == (id, request.user.pk)
-    ):
-        run_id = await runtime.read(_find_run, request, id, run_id)
-        live = held_runs().to_watch(run_id)
-    return sse.response(_frames(run_id, live))
+    # This is the second half of a post whose session and ownership were checked a moment ago.
+    live = held_runs().take_expected(run_id, request.session.session_key)
+    if live and live.run.conversation_id == id:
+        return sse.response(_frames(run_id, live))
+    return await _stream_to_its_owner(request, id=id, run_id=run_id)
+
+
+@signed_in
+async def _stream_to_its_owner(
+    request: HttpRequest, id: UUID, run_id: int | None
+) -> HttpResponseBase:
+    run_id = await runtime.read(_find_run, request, id, run_id)
+    return sse.response(_frames(run_id, held_runs().runs.get(run_id or 0)))
 
 
 def _find_run(request: HttpRequest, id: UUID, run_id: int | None) -> int | None:
