@@ -21,7 +21,9 @@ from chat.models.model_call import Cost, ModelCall, total_usage
 
 class MessageQuerySet(models.QuerySet["Message"]):
     def create_without_calls(self, **values: Any) -> "Message":
-        return self.create(**values).changed(tool_call_list=[], model_call_list=[])
+        message = self.create(**values)
+        message.tool_call_list, message.model_call_list = [], []
+        return message
 
     def to_show(self) -> list["Message"]:
         """With all that a page shows of them, so that rendering takes no query."""

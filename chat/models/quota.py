@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Case, F, Q, Value, When
+from django.db.models import Case, F, Value, When
 from django.utils import timezone
 
 MINUTE = timedelta(minutes=1)
@@ -17,25 +17,26 @@ def today() -> date:
 
 
 class QuotaQuerySet(models.QuerySet["Quota"]):
-    def count_run(self, user_id: Any) -> None:
-        """The user's row stays locked until the transaction ends, so their starts take turns."""
-        now = timezone.now()
-        is_current = Q(minute_began_at__gt=now - MINUTE)
-        self._change(
-            user_id,
-            runs=Case(When(is_current, then=F("runs") + 1), default=1),
-            minute_began_at=Case(When(is_current, then="minute_began_at"), default=Value(now)),
-        )
+    def count_run(self, seen: "Quota", is_locked: bool = False) -> bool:
+        """Count one more in `seen` and in its row, unless another start has been counted since.
+
+        The row stays locked until the transaction ends, so a user's starts take turns.
+        """
+        as_seen = {} if is_locked else {"runs": seen.runs, "minute_began_at": seen.minute_began_at}
+        if seen.minute_began_at <= (now := timezone.now()) - MINUTE:
+            seen.runs, seen.minute_began_at = 0, now
+        seen.runs += 1
+        row = self.filter(pk=seen.pk, **as_seen)
+        return bool(row.update(runs=seen.runs, minute_began_at=seen.minute_began_at))
+
+    def begin(self, user_id: Any) -> None:
+        self.bulk_create([self.model(user_id=user_id)], ignore_conflicts=True)
 
     def charge(self, user_id: Any, dollars: Decimal) -> None:
         day = today()
         total = Case(When(day=day, then=F("dollars") + dollars), default=Value(dollars))
-        self._change(user_id, dollars=total, day=day)
-
-    def _change(self, user_id: Any, **values: Any) -> None:
-        if not self.filter(pk=user_id).update(**values):
-            self.bulk_create([self.model(user_id=user_id)], ignore_conflicts=True)
-            self.filter(pk=user_id).update(**values)
+        while not self.filter(pk=user_id).update(dollars=total, day=day):
+            self.begin(user_id)
 
 
 class Quota(models.Model):

@@ -91,7 +91,7 @@ async def exchange(
                 headers.get("Content-Type", ""),
                 headers.get("Retry-After", ""),
             )
-            chunks = response.aiter_bytes()
+            chunks = _chunks_of(response)
             watch = IdleWatch(reader, idle_timeout)
             while chunk := await watch.next(chunks):
                 if masked := mask.feed(chunk):
@@ -127,6 +127,14 @@ async def _send(
             return await client.send(request, stream=True)
     except TimeoutError:
         raise httpx.TransportError(errors.CONNECTION_TIMED_OUT) from None
+
+
+def _chunks_of(response: httpx.Response) -> AsyncIterator[bytes]:
+    """Each token passes through here, so a body that needs no decoding skips httpx's decoders."""
+    if "Content-Encoding" in response.headers or response.is_stream_consumed:
+        return response.aiter_bytes()
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    return aiter(response.stream)
 
 
 async def _read_rest(chunks: AsyncIterator[bytes]) -> bytes:

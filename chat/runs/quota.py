@@ -29,9 +29,12 @@ def count_run(user_id: Any) -> Excess | None:
 
     Call this after locking the run and its conversation, as a charge is, or the two can deadlock.
     """
-    Quota.objects.count_run(user_id)
-    # A statement of its own, to see the runs of those who held the lock before.
-    quota = _with_running().get(pk=user_id)
+    quota = next(iter(_with_running().filter(pk=user_id)), None)
+    if quota is None or not Quota.objects.count_run(quota):
+        Quota.objects.begin(user_id)
+        Quota.objects.select_for_update().get(pk=user_id)
+        # A statement of its own, to see the runs of those who held the lock before.
+        Quota.objects.count_run(quota := _with_running().get(pk=user_id), is_locked=True)
     if excess := _overspent(quota):
         return excess
     if quota.runs > (limit := limits.runs_per_minute()):

@@ -47,8 +47,7 @@ def holding(run: Run, ends_as: str | None = None) -> Iterator[None]:
 
 def ending(state: str) -> dict[str, Any]:
     """The fields of a run that ends now."""
-    ended = {"state": state, "holder": "", "lease_expires_at": None, "ended_at": timezone.now()}
-    return ended | {"revision": F("revision") + 1}
+    return {"state": state, "holder": "", "lease_expires_at": None, "ended_at": timezone.now()}
 
 
 def final_state(last: Message) -> str | None:

@@ -6,17 +6,16 @@ an executor takes no more work by the time that live runs are saved at exit.
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
-from itertools import count
-from queue import PriorityQueue
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-URGENT, USUAL, LAST = range(3)
 Job = tuple[Callable[[], Any], Future[Any]]
 
 
@@ -31,8 +30,9 @@ class Threads:
         at_end: Callable[[], None] = lambda: None,
     ) -> None:
         self._name, self._limit, self._after_job, self._at_end = name, limit, after_job, at_end
-        self._queue: PriorityQueue[tuple[int, int, Job | None]] = PriorityQueue()
-        self._numbers = count()
+        self._urgent: deque[Job] = deque()
+        self._usual: deque[Job] = deque()
+        self._turns: SimpleQueue[bool] = SimpleQueue()  # True for each job, False to end a thread
         self._lock = threading.Lock()
         self._wanted: set[Future[Any]] = set()  # the jobs that wait, or run for someone
         self._threads = 0  # without those whose job has been given up
@@ -44,7 +44,8 @@ class Threads:
         job = partial(copy_context().run, function), future
         with self._lock:
             self._wanted.add(future)
-            self._queue.put((URGENT if is_urgent else USUAL, next(self._numbers), job))
+            (self._urgent if is_urgent else self._usual).append(job)
+            self._turns.put(True)
             self._add_thread_if_needed()
         return future
 
@@ -69,7 +70,7 @@ class Threads:
         with self._lock:
             threads = self._threads
         for _ in range(threads):
-            self._queue.put((LAST, next(self._numbers), None))
+            self._turns.put(False)
             self._ended.acquire()
 
     def _add_thread_if_needed(self) -> None:
@@ -86,9 +87,10 @@ class Threads:
 
     def _do_next(self) -> bool | None:
         """Whether this thread still has its place, or None if it was told to end."""
-        if (job := self._queue.get()[2]) is None:
+        if not self._turns.get():
             return None
-        function, future = job
+        with self._lock:
+            function, future = (self._urgent or self._usual).popleft()
         settle: Callable[[], None] = lambda: None  # noqa: E731
         if future.set_running_or_notify_cancel():
             settle = self._call(function, future)

@@ -48,7 +48,6 @@ LIBRARIES = [
     "prompt_toolkit",
     "psycopg",
     "pydantic.main",
-    "pygments.lexers",
     "pytest",
     "requests",
     "simpleeval",

@@ -14,7 +14,6 @@ from django_htmx.middleware import HtmxDetails
 
 from chat.models import Conversation, ToolCall
 from chat.runs import control, start
-from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
 from chat.runs.refusals import AlreadySent, Refused
 from chat.runtime import runtime
@@ -24,7 +23,7 @@ from chat.views.composer.files import uploaded
 from chat.views.composer.forms import ComposerForm, checked
 from chat.views.composer.presets import take_first_prompt
 from chat.views.composer.tool_switches import switch_tools
-from chat.views.conversation.updates import refusal, update
+from chat.views.conversation.updates import refusal, show_start, update
 from chat.views.http.access import aown_conversation, signed_in
 
 
@@ -198,9 +197,9 @@ async def _act(
 async def _show(
     request: HttpRequest, conversation: Conversation, live: LiveRun | None, **extra: object
 ) -> HttpResponse:
-    if live and HtmxDetails(request) and (key := request.session.session_key):
-        held_runs().expect_watcher(live, key)
-    return await runtime.read(update, request, conversation, 200, live, **extra)
+    if live:
+        return await show_start(request, live, **extra)
+    return await runtime.read(update, request, conversation, 200, **extra)
 
 
 def _go_to(request: HttpRequest, url: str) -> HttpResponse:

@@ -44,7 +44,7 @@ class ShownRun:
         """Whether its frame can be rendered on the event loop, and hold up no other stream."""
         size = sum(len(each.text) if isinstance(each, TextDelta) else 1 for each in news.events)
         if news.stored is not self._stored:
-            size += sum(map(_size, news.stored.replies))
+            size += sum(map(size_to_render, news.stored.replies))
         elif article := self._articles.get(news.stored.replies[-1].pk):
             size += article.open_length
         return size < QUICK
@@ -93,6 +93,6 @@ class ShownRun:
         self._summaries[message.pk] = status
 
 
-def _size(message: Message) -> int:
+def size_to_render(message: Message) -> int:
     calls = sum(len(call.arguments) + len(call.result) for call in message.tool_call_list)
     return len(message.content) + len(message.reasoning_content) // 10 + calls

@@ -5,37 +5,55 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django_htmx.middleware import HtmxDetails
 
 from chat.models import Conversation
 from chat.runs import titles
+from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
 from chat.runs.refusals import Busy, Refused, not_stored
+from chat.runtime import runtime
 from chat.views.conversation.pages import page
 from chat.views.conversation.paging import Held
+from chat.views.conversation.shown_run import QUICK, size_to_render
 from chat.views.conversation.thread import Thread
 from chat.views.sidebar.listing import title_context
 
 
 def update(
-    request: HttpRequest,
-    conversation: Conversation,
-    status: int = 200,
-    live: LiveRun | None = None,
-    **extra: Any,
+    request: HttpRequest, conversation: Conversation, status: int = 200, **extra: Any
 ) -> HttpResponse:
-    """Bring the page up to date, with whatever other tabs have added.
-
-    A run that has just begun holds the whole conversation, so with `live` nothing is read.
-    """
+    """Bring the page up to date, with whatever other tabs have added."""
     if not HtmxDetails(request):
         return redirect(conversation)
+    changes = _changes(request, Thread.load(conversation), extra)
+    return _rendered(title_context(conversation) | changes, status)
+
+
+async def show_start(request: HttpRequest, live: LiveRun, **extra: Any) -> HttpResponse:
+    """The same for a run that has just begun. It holds the conversation, so nothing is read."""
+    if not HtmxDetails(request):
+        return redirect(live.run.conversation)
+    if key := request.session.session_key:
+        held_runs().expect_watcher(live, key)
+    context = _changes(request, Thread.of(live), extra)
+    context["title_is_coming"] = titles.follows(live)
+    messages = [shown.message for shown in context["thread"]]
+    # Who decided a tool call, and what came before a summary, may each take a query.
+    is_plain = not any(each.tool_call_list or each.notice for each in messages)
+    if is_plain and sum(map(size_to_render, messages)) < QUICK:
+        return _rendered(context)
+    return await runtime.read(_rendered, context)
+
+
+def _changes(request: HttpRequest, thread: Thread, extra: dict[str, Any]) -> dict[str, Any]:
     # A new ticket follows a question, which its writer must see however far behind the page is.
-    thread = Thread.of(live) if live else Thread.load(conversation)
-    changes = thread.changes(_held(request), to_the_end="ticket" in extra)
-    title = {"title_is_coming": titles.follows(live)} if live else title_context(conversation)
-    context = title | changes | extra
-    return render(request, "chat/update.html", context, status=status)
+    return thread.changes(_held(request), to_the_end="ticket" in extra) | extra
+
+
+def _rendered(context: dict[str, Any], status: int = 200) -> HttpResponse:
+    return HttpResponse(render_to_string("chat/update.html", context), status=status)
 
 
 def _held(request: HttpRequest) -> Held | None:
