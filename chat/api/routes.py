@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse
@@ -18,9 +19,10 @@ from chat.models import Conversation, ToolCall
 from chat.runs import approval, control, start
 from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
-from chat.runs.settle import recover
+from chat.runs.settle import recover_lapsed
 from chat.runs.waiting import waiting_calls
 from chat.runtime import runtime
+from chat.runtime.database import DATABASE_ERRORS
 from chat.views.http import sse
 
 MAX_MODEL_LENGTH = 200
@@ -48,7 +50,9 @@ async def create_context(call: ApiRequest) -> HttpResponseBase:
 @api_route
 async def get_context(call: ApiRequest) -> HttpResponseBase:
     conversation = await call.conversation()
-    return JsonResponse(await runtime.read(_context, conversation, held_runs().holder))
+    with suppress(*DATABASE_ERRORS):  # what is stored can be shown all the same
+        await recover_lapsed(conversation.runs.exclude(holder=held_runs().holder))
+    return JsonResponse(await runtime.read(_context, conversation))
 
 
 @api_route
@@ -59,7 +63,8 @@ async def delete_context(call: ApiRequest) -> HttpResponseBase:
 
 @api_route
 async def stop(call: ApiRequest) -> HttpResponseBase:
-    await control.stop(await call.conversation())
+    if trouble := await control.stop(await call.conversation()):
+        raise ApiError(503, trouble)
     return JsonResponse({})
 
 
@@ -119,8 +124,7 @@ async def _frames(live: LiveRun) -> AsyncIterator[bytes]:
             yield "".join(frames).encode() or sse.HEARTBEAT
 
 
-def _context(conversation: Conversation, holder: str) -> dict[str, Any]:
-    recover(conversation.runs.exclude(holder=holder))
+def _context(conversation: Conversation) -> dict[str, Any]:
     run = conversation.live_run()
     state: dict[str, Any] = {"state": "running" if run else "idle"}
     if ids := list(waiting_calls(conversation).values_list("call_id", flat=True)):

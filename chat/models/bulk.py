@@ -1,5 +1,6 @@
 """Bulk work that holds nobody up: rows in small batches, each written in a short transaction."""
 
+import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -72,6 +73,9 @@ class _Pauses:
     """All bulk work of a process pauses together, or one job would fill another's pauses."""
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._lock = threading.Lock()
         self._written_seconds = self._ended_at = 0.0
 
@@ -90,3 +94,5 @@ class _Pauses:
 
 
 _pauses = _Pauses()
+if hasattr(os, "register_at_fork"):  # the thread that held the lock does not come along
+    os.register_at_fork(after_in_child=_pauses.reset)

@@ -28,6 +28,10 @@ class BadPrefix(Exception):
     """It names no conversation, or several."""
 
 
+class TooManyMessages(Exception):
+    """More than the caller was ready to wait for."""
+
+
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def owned_by(self, user: Any, id: object) -> "Conversation":
         """The one lookup that checks ownership. Someone else's conversation does not exist."""
@@ -159,12 +163,22 @@ class Conversation(models.Model):
     def name(self) -> str:
         return self.title or _("New conversation")
 
-    def tree(self) -> Tree[Message]:
+    def tree(self, at_most: int | None = None) -> Tree[Message]:
         """Every message, with its tool calls and its model calls."""
-        messages = list(Message.objects.filter(conversation_id=self.pk))
+        rows = Message.objects.filter(conversation_id=self.pk)
+        messages = list(rows if at_most is None else rows[: at_most + 1])
+        if at_most is not None and len(messages) > at_most:
+            raise TooManyMessages
         tool_calls = ToolCall.objects.filter(message__conversation_id=self.pk)
         model_calls = ModelCall.objects.filter(conversation_id=self.pk)
         return Tree(with_calls(messages, tool_calls, model_calls))
+
+    def tree_since(self, earlier: Tree[Message]) -> Tree[Message]:
+        """`earlier`, brought up to date. Of its messages, only the last can have changed."""
+        rows = Message.objects.filter(conversation_id=self.pk, pk__gte=max(earlier.messages))
+        tool_calls = ToolCall.objects.filter(message__in=rows)
+        news = with_calls(list(rows), tool_calls, ModelCall.objects.filter(message__in=rows))
+        return Tree([*earlier.messages.values(), *news])
 
     def live_run(self) -> Run | None:
         return self.runs.live().first()

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
+from chat.agent.tree import Tree
 from chat.models import Conversation, Run
 from chat.models.hidden import erase, hide
 from chat.runs.held import held_runs
@@ -15,7 +17,7 @@ from chat.runs.live import LiveRun
 from chat.runs.progress import Progress
 from chat.runs.refusals import Busy, Refused
 from chat.runs.remote import RemoteRuns
-from chat.runs.settle import STOPPED, recover
+from chat.runs.settle import STOPPED, recover_lapsed
 from chat.runs.start import lock
 from chat.runs.waiting import end_wait
 from chat.runtime import runtime
@@ -32,10 +34,10 @@ def watch(run_id: int, live: LiveRun | None) -> AbstractContextManager[Progress]
     return nullcontext(live.progress) if live else runtime.worker().part(RemoteRuns).watch(run_id)
 
 
-async def stop(conversation: Conversation) -> None:
+async def stop(conversation: Conversation) -> str:
     """Stop the conversation's run, whichever process holds it, and wait until it has ended.
 
-    If the database cannot be told, it returns at the first failure, and the run goes on trying.
+    If the database cannot be told, it returns why at the first failure. The run goes on trying.
     """
     held = held_runs().of(conversation.pk)
     for live in held:
@@ -43,10 +45,12 @@ async def stop(conversation: Conversation) -> None:
     for live in held:
         await _until_ended(live.progress)
     if held and all(live.run.state != Run.State.WAITING for live in held):
-        return
+        return next((live.progress.trouble for live in held if live.progress.trouble), "")
     if run_id := await runtime.write(_request_stop, conversation):
         with watch(run_id, held_runs().runs.get(run_id)) as progress:
             await _until_ended(progress)
+            return progress.trouble
+    return ""
 
 
 async def _until_ended(progress: Progress) -> None:
@@ -87,7 +91,8 @@ async def sweep_hidden() -> None:
 def show_branch(conversation: Conversation, message_id: int) -> None:
     """Make the newest branch through this message the current one."""
     locked = lock(conversation)
-    tree = locked.tree()
+    places: Iterable[Any] = locked.messages.values_list("pk", "parent_id", named=True)
+    tree = Tree(places)
     if conversation.live_run():
         raise Busy
     if message_id not in tree.messages:
@@ -100,16 +105,9 @@ async def sweep() -> None:
     """Recover the runs of processes that died, for as long as this server lives."""
     while True:
         try:
-            lapsed = Run.objects.lapsed().exclude(pk__in=list(held_runs().runs))
-            # Each is a job of its own, so that urgent writes need not wait for all of them.
-            runs = (Run.objects.filter(pk=id) for id in await runtime.read(_ids, lapsed))
-            await asyncio.gather(*(runtime.write(recover, run) for run in runs))
+            await recover_lapsed(Run.objects.exclude(pk__in=list(held_runs().runs)))
         except DATABASE_ERRORS as error:
             logger.warning("Cannot look for runs to recover: %s", error)
         except Exception:
             logger.exception("A run could not be recovered.")
         await asyncio.sleep(SWEEP_SECONDS)
-
-
-def _ids(runs: QuerySet[Run]) -> list[int]:
-    return list(runs.values_list("pk", flat=True))

@@ -24,11 +24,12 @@ class Stored:
     @classmethod
     def load(cls, run_id: int) -> "Stored":
         # The state first: once it says "ended", the messages read after it are final.
-        is_running = Run.objects.filter(pk=run_id, state=Run.State.RUNNING).exists()
-        if not (replies := Message.objects.filter(run_id=run_id).to_show()):
+        visible = Run.objects.filter(pk=run_id, conversation__hidden_at=None)
+        state = visible.values_list("state", flat=True).first()
+        if not (state and (replies := Message.objects.filter(run_id=run_id).to_show())):
             return cls()
         siblings = Message.objects.filter(parent_id=replies[0].parent_id)
-        is_running = is_running and not replies[-1].is_waiting
+        is_running = state == Run.State.RUNNING and not replies[-1].is_waiting
         return cls(replies, list(siblings.values_list("pk", flat=True)), is_running)
 
     def after(self, changed: Sequence[Message], is_running: bool) -> "Stored":

@@ -45,3 +45,7 @@ class AlreadySent(Refused):
 def not_stored(error: Exception | str) -> str:
     """What to tell someone whose run could not begin for an error of the database."""
     return Notice("not_stored", cause=error)
+
+
+class NotStored(Refused):
+    status = 503

@@ -14,7 +14,7 @@ from chat.agent.events import Event
 from chat.calls.response import Response
 from chat.models import JournalEntry, ModelCall, Run
 from chat.runs.progress import NOT_LOADED, Progress, Stored
-from chat.runs.settle import recover
+from chat.runs.settle import recover_lapsed
 from chat.runtime import Worker
 from chat.runtime.database import DATABASE_ERRORS
 from chat.runtime.ticker import Ticker
@@ -75,15 +75,15 @@ class RemoteRuns:
         watched = {id: each for id, each in self._watched.items() if not each.progress.ended}
         places = {id: each.place for id, each in watched.items()}
         with suppress(*DATABASE_ERRORS):
+            await recover_lapsed(Run.objects.filter(pk__in=list(places)))
             for id, news in (await self._worker.database.read(_read_on, places)).items():
                 watched[id].advance(*news)
         self._worker.part(WakeUps).send(watched)
 
 
 def _read_on(places: Mapping[int, _Place]) -> dict[int, tuple[_Place, list[Event]]]:
-    """What is new in each run. While text streams, this takes three queries for all of them."""
+    """What is new in each run. While text streams, this takes two queries for all of them."""
     runs = Run.objects.filter(pk__in=list(places))
-    recover(runs)
     revisions = dict(runs.filter(state=Run.State.RUNNING).values_list("pk", "revision"))
     moved = {id: _move(id, place, revisions.get(id)) for id, place in places.items()}
     entries = _unread_entries(list(moved.values()))

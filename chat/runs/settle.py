@@ -1,5 +1,6 @@
 """Ends a run in the database, in whatever state it is. A Stop and a crash take the same way."""
 
+import asyncio
 import logging
 from collections.abc import Collection
 from contextlib import suppress
@@ -15,6 +16,7 @@ from chat.calls.storage import store_response
 from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.providers.catalog import ProviderSettingError
 from chat.runs.writes import NOT_RUN, ending, filled, final_state, store_reply
+from chat.runtime import runtime
 from chat.runtime.database import OUTAGES
 
 logger = logging.getLogger(__name__)
@@ -107,3 +109,11 @@ def recover(runs: QuerySet[Run]) -> None:
             if run := lapsed.filter(pk=id).first():
                 settle(run, STOPPED if run.stop_requested else INTERRUPTED)
                 logger.warning("Recovered run %s, whose process is gone.", id)
+
+
+async def recover_lapsed(runs: QuerySet[Run]) -> None:
+    """The same for async code. Only if there is one does it wait for the writer."""
+    lapsed = (Run.objects.lapsed() & runs).values_list("pk", flat=True)
+    # Each is a job of its own, so that urgent writes need not wait for all of them.
+    each = (Run.objects.filter(pk=id) for id in await runtime.read(lambda: list(lapsed)))
+    await asyncio.gather(*(runtime.write(recover, run) for run in each))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
@@ -17,7 +18,7 @@ from chat.calls.providers import choose, thinks_by_default
 from chat.conf import limits
 from chat.files.file import File
 from chat.models import Attachment, Conversation, Message, Run
-from chat.models.conversation import title_from
+from chat.models.conversation import TooManyMessages, title_from
 from chat.models.fields import LARGEST_INTEGER
 from chat.models.message import call_ids
 from chat.models.run import LEASE
@@ -62,6 +63,7 @@ class Switches:
 FindParent = Callable[[Conversation, Tree[Message]], Message]
 SETTINGS = ("title", "model", "thinking", "effort", "tools_off")  # what a start may change
 KEEP = Switches()
+LONG_MESSAGES = 1_000  # more than these are read before the conversation is locked
 EMPTY = Notice("message_empty")
 
 
@@ -175,18 +177,22 @@ async def _start(
     switches: Switches,
     ticket: UUID | None = None,
 ) -> LiveRun:
-    def begin(worker: Worker, holder: str) -> Plan:
+    def begin(earlier: Tree[Message] | None, worker: Worker, holder: str) -> Plan:
         new = Run(ticket=ticket, holder=holder)
+        store = partial(_store, worker, conversation, earlier, find_parent, switches)
         try:
-            return _store(worker, conversation, copy(new), find_parent, switches)
+            return store(copy(new))
         except Refused:
             # Seldom is another run in the way, so only now is it looked for.
             if not (in_the_way := Run.objects.live().filter(conversation_id=conversation.pk)):
                 raise
         recover(in_the_way)
-        return _store(worker, conversation, new, find_parent, switches, ends_wait=True)
+        return store(new, ends_wait=True)
 
-    live = await launch(begin)
+    try:
+        live = await launch(partial(begin, None))
+    except TooManyMessages:
+        live = await launch(partial(begin, await runtime.read(conversation.tree)))
     assert live is not None
     return live
 
@@ -194,9 +200,10 @@ async def _start(
 def _store(
     worker: Worker,
     conversation: Conversation,
-    run: Run,
+    earlier: Tree[Message] | None,
     find_parent: FindParent,
     switches: Switches,
+    run: Run,
     ends_wait: bool = False,
 ) -> Plan:
     try:
@@ -205,7 +212,7 @@ def _store(
             before = {name: getattr(locked, name) for name in SETTINGS}
             if ends_wait:
                 end_wait(locked, MOVED_ON)
-            tree = Tree([]) if conversation._state.adding else locked.tree()
+            tree = Tree([]) if conversation._state.adding else _tree_of(locked, earlier)
             parent = find_parent(locked, tree)
             path = [*tree.path(parent.parent_id), parent]
             run.question = _question_of(path)
@@ -222,7 +229,8 @@ def _store(
             if not switches.only_compacts:
                 if why := why_too_long(plan.history, run, provider, plan.runner.tools.schemas):
                     raise TooLong(why)
-                plan.model.open_first_call(plan.history)
+                if earlier is None:
+                    plan.model.open_first_call(plan.history)
     except IntegrityError:
         raise Busy from None
     conversation._state.adding = False
@@ -268,6 +276,12 @@ def admit(conversation: Conversation, is_rerun: bool = False) -> None:
     """Hold its owner to their limits, in the transaction that has just set its run going."""
     if excess := (quota.overspent if is_rerun else quota.count_run)(conversation.owner_id):
         raise TooMany(excess)
+
+
+def _tree_of(locked: Conversation, earlier: Tree[Message] | None) -> Tree[Message]:
+    if earlier and earlier.messages:
+        return locked.tree_since(earlier)
+    return locked.tree(at_most=None if earlier else LONG_MESSAGES)
 
 
 def _configure(run: Run, switches: Switches) -> Provider:

@@ -54,7 +54,11 @@ def why_too_long(
     request = derive_request([history[asked]], run.conversation.system_prompt, tools, options)
     size, limit = message_tokens(request.messages[0]), window.room - fixed_tokens(request)
     earlier = (node for node in history[:asked] if not isinstance(node, Compacted))
-    limit -= min(window.summary, sum(map(message_tokens, earlier)))
+    taken = 0  # by what came before, or by its summary
+    for node in earlier:
+        if (taken := taken + message_tokens(node)) >= window.summary:
+            break
+    limit -= min(window.summary, taken)
     if size <= limit:
         return ""
     return Notice(

@@ -68,7 +68,7 @@ class Threads:
     def stop(self) -> None:
         """Wait for the work that was asked for, and end the threads. Ask for no more afterwards."""
         with self._lock:
-            threads = self._threads
+            threads, self._threads = self._threads, 0
         for _ in range(threads):
             self._turns.put(False)
             self._ended.acquire()

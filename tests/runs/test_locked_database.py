@@ -59,9 +59,26 @@ async def test_stop_answers_at_once_and_is_stored_later(provider, conversation):
     live = await start.send(conversation, "Question")
     await until(lambda: TextDelta("Half") in live.progress.events)
     async with locked() as cause:
-        await control.stop(conversation)
-        assert cause in live.progress.trouble
+        assert cause in await control.stop(conversation)
         assert not live.task.done()
     await finished(live)
     reply = (await branch(conversation))[-1]
     assert (reply.content, reply.state) == ("Half", "stopped")
+
+
+async def test_the_page_and_the_api_say_that_a_stop_is_not_stored(
+    async_client, provider, conversation
+):
+    token = await in_database(ApiToken.objects.issue, conversation.owner)
+    await async_client.aforce_login(conversation.owner)
+    provider.script(Reply("Half", Gate()))
+    live = await start.send(conversation, "Question")
+    await until(lambda: TextDelta("Half") in live.progress.events)
+    headers = {"Authorization": f"Bearer {token}", "HX-Request": "true"}
+    async with locked() as cause:
+        for url in f"{conversation.get_absolute_url()}stop", "/api/stop":
+            body = {"context_id": str(conversation.pk)}
+            response = await async_client.post(url, body, "application/json", headers=headers)
+            assert response.status_code == 503
+            assert cause in response.content.decode()
+    await finished(live)

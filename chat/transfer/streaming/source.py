@@ -109,8 +109,8 @@ class Source:
                 yield chunk
 
         kept = without_long_strings(chunks(), keep) if keep else chunks()
-        mended = _without_half_characters(counted(kept))
-        return SimpleNamespace(read=lambda size: next(mended, "").encode() if size else b"")
+        whole = _without_half_characters(counted(kept))
+        return SimpleNamespace(read=lambda size: next(whole, "").encode() if size else b"")
 
 
 def too_large(limit: float) -> BadFile:

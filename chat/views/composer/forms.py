@@ -31,7 +31,7 @@ class DecisionForm(forms.Form):
 class ComposerForm(forms.Form):
     """The message box and its switches. A field that is left out keeps its setting."""
 
-    # Browsers send line breaks as CRLF, and NUL is mended later with all other text.
+    # Browsers send line breaks as CRLF, and NUL is replaced later with all other text.
     message = forms.Field(required=False)
     model = forms.CharField(required=False, max_length=300)
     thinking = forms.ChoiceField(required=False, choices=[("on", "on"), ("off", "off")])

@@ -15,7 +15,7 @@ from django_htmx.middleware import HtmxDetails
 from chat.models import Conversation, ToolCall
 from chat.runs import control, start
 from chat.runs.live import LiveRun
-from chat.runs.refusals import AlreadySent, Refused
+from chat.runs.refusals import AlreadySent, NotStored, Refused
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.cancelling import cancel_message, refuse_if_cancelled
@@ -138,8 +138,9 @@ async def tools(request: HttpRequest, id: UUID) -> HttpResponse:
 async def stop(request: HttpRequest, id: UUID) -> HttpResponse:
     conversation = await aown_conversation(request, id)
     try:
-        await control.stop(conversation)
-    except DATABASE_ERRORS as error:
+        if trouble := await control.stop(conversation):
+            raise NotStored(trouble)
+    except (NotStored, *DATABASE_ERRORS) as error:
         return await runtime.read(refusal, request, conversation, error)
     # A run that waits has no stream to show its ending, and it may have paused since the click.
     denied = conversation.messages.filter(
