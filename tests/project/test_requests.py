@@ -88,7 +88,7 @@ async def test_another_host_is_refused(browser, address):
 
 @pytest.mark.parametrize("size", [10, 100_000, 3_000_000])
 @pytest.mark.parametrize(("token", "status"), [(TOKEN, 200), ("b" * 32, 403)])
-async def test_a_form_is_checked_off_the_event_loop(browser, monkeypatch, size, token, status):
+async def test_only_a_small_form_is_checked_on_the_loop(browser, monkeypatch, size, token, status):
     threads, parse = [], MultiPartParser.parse
 
     def note(self):
@@ -100,7 +100,7 @@ async def test_a_form_is_checked_off_the_event_loop(browser, monkeypatch, size, 
 
     assert (await browser.post("/words", **form)).status_code == status
     assert len(threads) == 1
-    assert threads != [threading.current_thread()]
+    assert (threads == [threading.current_thread()]) == (size == 10)
 
 
 async def test_an_async_views_session_and_messages_are_saved(browser):
