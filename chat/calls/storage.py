@@ -5,6 +5,8 @@ A call belongs to a conversation. It need not belong to a run or a reply.
 
 from decimal import Decimal
 
+from django.db import transaction
+
 from chat.agent.events import Done, Failure, Usage
 from chat.calls.call import Call
 from chat.calls.response import Response
@@ -46,6 +48,7 @@ def store_response(response: Response, cut_short: str = "") -> None:
         JournalEntry.objects.filter(call=row).delete()
 
 
+@transaction.atomic(savepoint=False)
 def store_whole(call: Call, cut_short: str = "") -> None:
     """For a call that was sent with no `Log`. It then leaves nothing for recovery to find."""
     for response in call.tries:
