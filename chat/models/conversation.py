@@ -175,7 +175,8 @@ class Conversation(models.Model):
 
     def tree_since(self, earlier: Tree[Message]) -> Tree[Message]:
         """`earlier`, brought up to date. Of its messages, only the last can have changed."""
-        rows = Message.objects.filter(conversation_id=self.pk, pk__gte=max(earlier.messages))
+        last = max(earlier.messages, default=0)
+        rows = Message.objects.filter(conversation_id=self.pk, pk__gte=last)
         tool_calls = ToolCall.objects.filter(message__in=rows)
         news = with_calls(list(rows), tool_calls, ModelCall.objects.filter(message__in=rows))
         return Tree([*earlier.messages.values(), *news])

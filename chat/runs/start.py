@@ -279,9 +279,7 @@ def admit(conversation: Conversation, is_rerun: bool = False) -> None:
 
 
 def _tree_of(locked: Conversation, earlier: Tree[Message] | None) -> Tree[Message]:
-    if earlier and earlier.messages:
-        return locked.tree_since(earlier)
-    return locked.tree(at_most=None if earlier else LONG_MESSAGES)
+    return locked.tree_since(earlier) if earlier else locked.tree(at_most=LONG_MESSAGES)
 
 
 def _configure(run: Run, switches: Switches) -> Provider:
