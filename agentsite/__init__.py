@@ -6,10 +6,11 @@ Only the names in `__all__`, here and in `agentsite.api` and `agentsite.testing`
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from chat.agent.files import File
     from chat.tools.context import ToolContext
     from chat.tools.tool import tool
 
-__all__ = ["ToolContext", "tool"]
+__all__ = ["File", "ToolContext", "tool"]
 
 
 def __getattr__(name: str) -> Any:
@@ -22,4 +23,8 @@ def __getattr__(name: str) -> Any:
         from chat.tools.context import ToolContext
 
         return ToolContext
+    if name == "File":
+        from chat.agent.files import File
+
+        return File
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

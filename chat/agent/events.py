@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from chat.agent.files import ReadFile
+
 
 class StopReason(StrEnum):
     END_TURN = "END_TURN"
@@ -121,9 +123,12 @@ class Warned:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """`content` names the `files`. In a history they come without their own bytes."""
+
     id: str
     content: str
     is_error: bool = False
+    files: tuple[ReadFile, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from chat.agent.files import Label, ReadFile
 from chat.agent.messages import Node
 from chat.agent.tree import Tree
 from chat.calls.recording import Recordings, Unreadable
 from chat.calls.response import Response
-from chat.files.file import File, Label, question_with
+from chat.files.file import question_with
 from chat.models import Attachment, Conversation, Message, ModelCall, Run
 from chat.providers.profiles import PROFILES
 from chat.providers.tape import Piece
@@ -111,9 +112,9 @@ class Snapshot:
     def _nodes(self) -> dict[int, Node]:
         held = {row.digest: (bytes(row.data), row.text) for row in self.attachments}
 
-        def files(labels: Sequence[Label]) -> tuple[File, ...]:
+        def files(labels: Sequence[Label]) -> tuple[ReadFile, ...]:
             found = (label for label in labels if label.digest in held)
-            return tuple(File(each, *held[each.digest], files(each.pictures)) for each in found)
+            return tuple(ReadFile(each, *held[each.digest], files(each.pictures)) for each in found)
 
         def node(message: Message) -> Node:
             if message.role == Message.Role.USER:

@@ -1,21 +1,19 @@
 """A file that has been read, the limits on it, and how it joins a question."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import Any
 
+from chat.agent.files import Label, ReadFile
 from chat.agent.messages import Picture, UserMessage
-from chat.agent.notices import Notice, notice_as_json, notice_from_json
+from chat.agent.notices import Notice
 
 MB = 1024 * 1024
 MAX_FILES = 10
 MAX_PICTURES = 20  # of one file: its scanned pages, or the parts of a long picture
 MAX_NAME = 200
 OUT_OF_MEMORY = 3  # the exit status of a reader that needed too much
-# The two that every provider with pictures accepts, and that a browser never runs.
-PICTURE_TYPES = ("image/png", "image/jpeg")
 
 
 class Unusable(Exception):
@@ -53,75 +51,27 @@ class Reading:
     needs_pictures: bool = False  # whether a model that reads only text would learn nothing
 
 
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What a message keeps of a file: all that the page shows, and the key to the rest."""
-
-    name: str
-    media_type: str
-    size: int
-    digest: str
-    notes: tuple[str, ...] = ()
-    pictures: tuple["Label", ...] = ()  # what a model is shown of it
-    description: str = ""  # sent in place of a text that is too large, and is searched
-
-    @classmethod
-    def from_json(cls, values: Mapping[str, Any]) -> "Label":
-        pictures = tuple(map(cls.from_json, values.get("pictures", ())))
-        notes = tuple(map(notice_from_json, values.get("notes", ())))
-        return cls(**{**values, "notes": notes, "pictures": pictures})
-
-    def as_json(self) -> dict[str, Any]:
-        pictures = [each.as_json() for each in self.pictures]
-        values = asdict(self)
-        if not self.description:
-            del values["description"]
-        return values | {"notes": list(map(notice_as_json, self.notes)), "pictures": pictures}
-
-    @property
-    def is_picture(self) -> bool:
-        return self.media_type.startswith("image/")
-
-    @property
-    def shown(self) -> tuple["Label", ...]:
-        """Version 0.1 kept no original, so a picture that it stored is itself what is shown."""
-        return self.pictures or ((self,) if self.media_type in PICTURE_TYPES else ())
-
-
-@dataclass(frozen=True, slots=True)
-class File:
-    label: Label
-    data: bytes
-    text: str = ""
-    pictures: tuple["File", ...] = ()
-
-    @classmethod
-    def of(cls, name: str, data: bytes, reading: Reading) -> "File":
-        pictures = tuple(
-            cls.of(", ".join(filter(None, [name, each.name])), each.data, Reading(each.media_type))
-            for each in reading.pictures
-        )
-        # The text counts too, so a new reading of the same bytes stands beside the stored one.
-        digest = sha256(data)
-        if reading.text:
-            digest = sha256(digest.digest() + reading.text.encode())
-        labels = tuple(each.label for each in pictures)
-        label = Label(
-            plain_name(name),
-            reading.media_type,
-            len(data),
-            digest.hexdigest(),
-            reading.notes,
-            labels,
-        )
-        return cls(label, data, reading.text, pictures)
+def file_of(name: str, data: bytes, reading: Reading) -> ReadFile:
+    pictures = tuple(
+        file_of(", ".join(filter(None, [name, each.name])), each.data, Reading(each.media_type))
+        for each in reading.pictures
+    )
+    # The text counts too, so a new reading of the same bytes stands beside the stored one.
+    digest = sha256(data)
+    if reading.text:
+        digest = sha256(digest.digest() + reading.text.encode())
+    labels = tuple(each.label for each in pictures)
+    label = Label(
+        plain_name(name), reading.media_type, len(data), digest.hexdigest(), reading.notes, labels
+    )
+    return ReadFile(label, data, reading.text, pictures)
 
 
 def plain_name(name: str) -> str:
     return "".join(char if char.isprintable() else " " for char in name[-MAX_NAME:]).strip()
 
 
-def question_with(text: str, files: Sequence[File]) -> UserMessage:
+def question_with(text: str, files: Sequence[ReadFile]) -> UserMessage:
     """Old requests are verified against this wording, so it must not change."""
     parts, pictures = [], []
     for file in files:

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from chat.agent.files import ReadFile
 from chat.agent.messages import Picture
 from chat.agent.notices import Notice, joined, notice_from_json
 from chat.agent.threads import InThread
@@ -22,9 +23,9 @@ from chat.files.file import (
     OUT_OF_MEMORY,
     PASTED,
     Bounds,
-    File,
     Reading,
     Unusable,
+    file_of,
     plain_name,
 )
 
@@ -44,7 +45,7 @@ async def read_all(
     max_bytes: int,
     in_thread: InThread = asyncio.to_thread,
     bounds: Bounds = PASTED,
-) -> list[tuple[File, Reading]]:
+) -> list[tuple[ReadFile, Reading]]:
     if len(uploads) > MAX_FILES:
         raise Unusable(Notice("too_many_files", limit=MAX_FILES, count=len(uploads)))
     return [await _read_upload(upload, max_bytes, in_thread, bounds) for upload in uploads]
@@ -52,7 +53,7 @@ async def read_all(
 
 async def _read_upload(
     upload: Upload, max_bytes: int, in_thread: InThread, bounds: Bounds
-) -> tuple[File, Reading]:
+) -> tuple[ReadFile, Reading]:
     name = plain_name(upload.name or "")
     try:
         if len(data := await asyncio.to_thread(upload.read, max_bytes + 1)) > max_bytes:
@@ -60,7 +61,7 @@ async def _read_upload(
         reading = await read(data, in_thread, bounds)
     except Unusable as error:
         raise Unusable(joined(Notice("file_refused", name=name), str(error))) from None
-    return await asyncio.to_thread(File.of, name, data, reading), reading
+    return await asyncio.to_thread(file_of, name, data, reading), reading
 
 
 async def read(

@@ -5,11 +5,11 @@ from uuid import UUID
 
 from django.db import models
 
-from chat.files.file import File, Label
+from chat.agent.files import File, Label, ReadFile
 
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):
-    def store(self, conversation_id: UUID, files: Sequence[File]) -> None:
+    def store(self, conversation_id: UUID, files: Sequence[ReadFile]) -> None:
         for file in files:
             self.only("pk").get_or_create(
                 conversation_id=conversation_id,
@@ -20,7 +20,7 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
 
     def load(
         self, conversation_id: UUID, labels: Sequence[Label], as_sent: bool = False
-    ) -> tuple[File, ...]:
+    ) -> tuple[ReadFile, ...]:
         """An imported file that was edited may name one that it does not hold.
 
         With `as_sent`, one that is only described comes without its bytes and its text.
@@ -31,11 +31,17 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
         found = {each.digest: (b"", "") for each in every if as_sent and each.description}
         found |= {row.digest: (bytes(row.data), row.text) for row in rows}
 
-        def files(labels: Sequence[Label]) -> tuple[File, ...]:
+        def files(labels: Sequence[Label]) -> tuple[ReadFile, ...]:
             held = (label for label in labels if label.digest in found)
-            return tuple(File(each, *found[each.digest], files(each.pictures)) for each in held)
+            return tuple(ReadFile(each, *found[each.digest], files(each.pictures)) for each in held)
 
         return files(labels)
+
+    def originals(self, conversation_id: UUID, labels: Sequence[Label]) -> tuple[File, ...]:
+        """As they were attached or returned, without what was read in them."""
+        rows = self.filter(conversation_id=conversation_id, digest__in={e.digest for e in labels})
+        found = dict(rows.values_list("digest", "data"))
+        return tuple(File(each.name, found[each.digest]) for each in labels if each.digest in found)
 
 
 class Attachment(models.Model):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from itertools import chain, count
 from typing import Any
 
 from django.conf import settings
@@ -11,9 +12,10 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from chat.agent.events import Compacted, Passback, ToolResult, Usage
+from chat.agent.files import Label, ReadFile
 from chat.agent.messages import AssistantMessage, Node, ToolUse
 from chat.agent.tree import Tree
-from chat.files.file import File, Label, question_with
+from chat.files.file import question_with
 from chat.models.attachment import Attachment
 from chat.models.fields import ExactJSONField, NoticeField
 from chat.models.model_call import Cost, ModelCall, total_usage
@@ -146,7 +148,7 @@ class Message(models.Model):
     def labels(self) -> list[Label]:
         return [Label.from_json(label) for label in self.files]
 
-    def load_files(self, as_sent: bool = False) -> tuple[File, ...]:
+    def load_files(self, as_sent: bool = False) -> tuple[ReadFile, ...]:
         labels = self.labels
         return Attachment.objects.load(self.conversation_id, labels, as_sent) if labels else ()
 
@@ -189,6 +191,7 @@ class ToolCall(models.Model):
     arguments = models.TextField(blank=True, help_text="As the model sent them.")
     state = models.CharField(max_length=20, choices=State, default=State.PENDING)
     result = models.TextField(blank=True)
+    files = ExactJSONField(default=list, blank=True, help_text="Labels of the returned files.")
     started_at = models.DateTimeField(null=True, blank=True)
     duration_ms = models.PositiveIntegerField(null=True, blank=True)
     approver = models.TextField(
@@ -215,6 +218,14 @@ class ToolCall(models.Model):
     def has_result(self) -> bool:
         return self.state not in (self.State.PENDING, self.State.WAITING, self.State.RUNNING)
 
+    @property
+    def labels(self) -> list[Label]:
+        return [Label.from_json(label) for label in self.files]
+
+    def load_files(self) -> tuple[ReadFile, ...]:
+        labels = self.labels
+        return Attachment.objects.load(self.message.conversation_id, labels) if labels else ()
+
     def value(self) -> ToolUse:
         result = ToolResult(self.call_id, self.result, is_error=self.state != self.State.DONE)
         return ToolUse(self.call_id, self.name, self.arguments, result if self.has_result else None)
@@ -235,6 +246,18 @@ def with_calls(
         if found := by_id.get(model_call.message_id):
             found.model_call_list.append(model_call)
     return messages
+
+
+def branch_labels(path: Iterable[Message]) -> list[Label]:
+    """The files along a path, oldest first. One replaces those of its name in earlier steps."""
+    newest: dict[str, list[tuple[int, Label]]] = {}
+    places = count()
+    for message in path:
+        for labels in (message.labels, *(call.labels for call in message.tool_call_list)):
+            newest |= {label.name: [] for label in labels}
+            for label in labels:
+                newest[label.name].append((next(places), label))
+    return [label for _place, label in sorted(chain(*newest.values()))]
 
 
 def call_ids(tree: Tree[Message]) -> set[str]:

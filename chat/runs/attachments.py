@@ -7,14 +7,15 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chat.agent.files import Label, ReadFile
 from chat.agent.sources import READ_DOCUMENT, SEARCH_DOCUMENTS
 from chat.agent.tokens import count_tokens, head_length, number_tokens
-from chat.files.file import PASTED, File, Label
+from chat.files.file import PASTED
 
 BEGINNING_TOKENS = 600  # for all the files of a question, and at most half of it for one
 
 
-def labels_for(files: Sequence[File]) -> list[Label]:
+def labels_for(files: Sequence[ReadFile]) -> list[Label]:
     """What is past the limit for pasting is described, whatever the window."""
     return [
         _described(file, len(files)) if len(file.text) > PASTED.characters else file.label
@@ -22,7 +23,7 @@ def labels_for(files: Sequence[File]) -> list[Label]:
     ]
 
 
-def make_room(files: Sequence[File], tokens: int) -> list[Label]:
+def make_room(files: Sequence[ReadFile], tokens: int) -> list[Label]:
     """Describe the largest of them, until that saves `tokens` or no more can be saved."""
     labels = [file.label for file in files]
     sizes = {place: _tokens(file.text) for place, file in enumerate(files)}
@@ -39,7 +40,7 @@ def _tokens(text: str) -> int:
     return count_tokens(text) + number_tokens(text)
 
 
-def _described(file: File, count: int) -> Label:
+def _described(file: ReadFile, count: int) -> Label:
     if file.label.description:
         return file.label
     text, name = file.text, json.dumps(file.label.name, ensure_ascii=False)

@@ -11,12 +11,12 @@ from django.db import IntegrityError, transaction
 from django.db.models.functions import Now
 
 from chat import conf
+from chat.agent.files import ReadFile
 from chat.agent.notices import Notice
 from chat.agent.text import repair_text
 from chat.agent.tree import Tree
 from chat.calls.providers import choose, thinks_by_default
 from chat.conf import limits
-from chat.files.file import File
 from chat.models import Agent, Attachment, Conversation, Message, Run
 from chat.models.conversation import FROM_AGENT, TooManyMessages, title_from
 from chat.models.fields import LARGEST_INTEGER
@@ -60,7 +60,7 @@ class Switches:
     is_rerun: bool = False  # these come in batches, and only the spending limit holds them
     # The tools that a page showed, and those of them that were on.
     tools: tuple[Set[str], Set[str]] = frozenset(), frozenset()
-    files: tuple[File, ...] = ()  # attached to the question, if the run begins with one
+    files: tuple[ReadFile, ...] = ()  # attached to the question, if the run begins with one
     # The last message that the caller knows. The branch through it becomes the current one.
     leaf: int | None = None
 
@@ -311,7 +311,7 @@ def plan_run(
     recorder = Recorder(worker, run, stored, call_ids(tree), switches.raw)
     model, runner = (
         Answerer(recorder, provider, tools, tree),
-        ToolRunner(recorder, tools, allowed_ids),
+        ToolRunner(recorder, tools, path, allowed_ids),
     )
     history = [message.value() for message in path]
     return Plan(recorder, model, runner, tree, history, switches.only_compacts)

@@ -19,7 +19,7 @@ from chat.agent.events import Compacted, Done, Failure, StopReason, ToolResult
 from chat.calls.call import Call
 from chat.calls.response import Response
 from chat.calls.storage import store_request, store_response
-from chat.models import Conversation, Message, ModelCall, Run, ToolCall
+from chat.models import Attachment, Conversation, Message, ModelCall, Run, ToolCall
 from chat.models.users import is_permitted
 
 NOT_RUN = "This call was not run, because the reply or the run ended first."
@@ -188,10 +188,13 @@ def end_tool(run: Run, call: ToolCall, result: ToolResult, duration_ms: int) -> 
 
 
 def store_result(call: ToolCall, result: ToolResult, duration_ms: int) -> ToolCall:
+    if result.files:
+        Attachment.objects.store(call.message.conversation_id, result.files)
     return _updated(
         call,
         state=ToolCall.State.ERROR if result.is_error else ToolCall.State.DONE,
         result=result.content,
+        files=[file.label.as_json() for file in result.files],
         # Replay orders results by start plus duration, so that sum must be the time of this write.
         started_at=timezone.now() - timedelta(milliseconds=duration_ms),
         duration_ms=duration_ms,

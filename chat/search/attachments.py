@@ -3,7 +3,8 @@
 from contextlib import closing
 from uuid import UUID
 
-from chat.files.file import SEARCHED, Label
+from chat.agent.files import Label
+from chat.files.file import SEARCHED
 from chat.files.read import Reader
 from chat.models import Document
 from chat.search.indexing import finish

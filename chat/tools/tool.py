@@ -72,6 +72,7 @@ class Tool(Generic[P, R]):
         permission: str = "",
         timeout: float | None = None,
         approver: str = "",
+        files: bool = True,
     ) -> None:
         update_wrapper(self, function)
         self.approval, self.approver = approval or bool(approver), approver or ""
@@ -90,6 +91,7 @@ class Tool(Generic[P, R]):
         _check_options(self)
         description, argument_descriptions = _read_docstring(function)
         self.parameters = Parameters(function, argument_descriptions)
+        self._reads_files = files and self.parameters.needs_context
         self.schema = ToolSchema(self.name, description, self.parameters.json_schema())
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -98,6 +100,8 @@ class Tool(Generic[P, R]):
     async def invoke(
         self, arguments: dict[str, Any], context: ToolContext | None, in_thread: InThread
     ) -> object:
+        if context and self._reads_files:
+            context = await context.with_files()
         abandoned = threading.Event()
         call = partial(self._call, arguments, context, abandoned.is_set)
         try:
@@ -142,6 +146,7 @@ def tool(
     approver: str = "",
     permission: str = "",
     timeout: float | None = None,
+    files: bool = True,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a tool of a function, sync or async, that has type annotations and a docstring.
@@ -153,6 +158,7 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         approver: Pause before each call until someone with this Django permission allows it.
         permission: A Django permission, such as `shop.change_order`, that the user must have.
         timeout: Seconds for one call, in place of `AGENT_TOOL_TIMEOUT`.
+        files: False leaves `context.files` empty, which saves reading them for each call.
     """
     return partial(Tool, **options) if function is None else Tool(function, **options)
 

@@ -133,6 +133,7 @@ TOOL_CALLS = Table(
         "arguments",
         "state",
         "result",
+        "files",
         "started_at",
         "duration_ms",
         "approver",

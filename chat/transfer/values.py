@@ -29,10 +29,10 @@ from pydantic_core import to_json
 
 from chat.agent.context import Options
 from chat.agent.events import Passback, StopReason
+from chat.agent.files import Label
 from chat.agent.notices import Notice, notice_as_json, notice_from_json
 from chat.agent.summary import Excerpt
 from chat.agent.text import repair_text
-from chat.files.file import Label
 from chat.models.fields import NoticeField, storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
 from chat.tools.tool import VALID_NAME

@@ -9,9 +9,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from chat.agent.files import Label, ReadFile
 from chat.evaluation.rerun import Rerun
 from chat.evaluation.verify import verify
-from chat.files.file import File, Label
 from chat.models import Attachment, Message
 from chat.runs import control, start
 from chat.transfer.markdown import as_markdown
@@ -77,7 +77,7 @@ async def test_a_file_is_read_afresh_while_old_messages_keep_their_text(
     provider.respond = lambda body: Reply("Seen.")
     data, png = rb"{\rtf1 10{\super 6}}", picture()
     as_first_released = [
-        File(Label(name, kind, len(each), sha256(each).hexdigest()), each, text)
+        ReadFile(Label(name, kind, len(each), sha256(each).hexdigest()), each, text)
         for name, kind, each, text in [
             ("a.rtf", "text/plain", data, "106"),
             ("b.png", "image/png", png, ""),

@@ -8,7 +8,7 @@ import pytest
 from chat.agent.context import WITHHELD, Options, derive_request
 from chat.agent.events import Failure, Passback, Warned
 from chat.agent.messages import AssistantMessage, Picture, UserMessage
-from chat.files.file import File, Reading
+from chat.files.file import Reading, file_of
 from chat.models import ModelCall
 from chat.runs import start
 from tests.attachments.samples import picture
@@ -107,7 +107,7 @@ async def test_old_pictures_give_way_to_notes(
     monkeypatch.setenv("AGENT_CONTEXT_WINDOW", "100000")
     small.window, events = 100_000, []
     for number in range(7):
-        file = File.of(f"{number}.png", picture(size=(9, 9 + number)), Reading("image/png"))
+        file = file_of(f"{number}.png", picture(size=(9, 9 + number)), Reading("image/png"))
         events += await answered(conversation, "See.", files=(file,))
     sent = [text_of(body) for body in provider.requests if not is_summary(body)]
     assert [each.count('"type": "image_url"') for each in sent] == [1, 2, 3, 4, 3, 4, 3]

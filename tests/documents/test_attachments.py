@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.evaluation.verify import verify
-from chat.files.file import File, Reading
+from chat.files.file import Reading, file_of
 from chat.models import Attachment, Conversation, Document, Run
 from chat.runs import start
 from chat.runs.refusals import AlreadySent, TooLong
@@ -21,7 +21,7 @@ CHIP = "Too large to send whole"
 
 def file(name, lines, last="The end."):
     text = "".join(f"Line {n:04} of {name} says nothing.\n" for n in range(lines)) + last
-    return File.of(name, text.encode(), Reading("text/plain", text))
+    return file_of(name, text.encode(), Reading("text/plain", text))
 
 
 async def described(conversation):
@@ -58,7 +58,7 @@ async def test_a_700_kb_table_is_searched_whatever_the_window(
 
 async def test_a_table_is_searched_if_its_numbers_would_overflow_the_window(conversation, provider):
     table = "0,1,1,0\n" * 3_000  # a token for each character, where prose of its length has 7,200
-    await ask(conversation, "Go.", files=(File.of("a.csv", b"", Reading("text/plain", table)),))
+    await ask(conversation, "Go.", files=(file_of("a.csv", b"", Reading("text/plain", table)),))
     assert await described(conversation) == [True]
     assert len(provider.requests[0]["messages"][-1]["content"]) < 1_500
 

@@ -9,8 +9,8 @@ import pytest
 from django.core.management import call_command
 
 from chat.agent.events import Done, StopReason, TextDelta, ToolResult, ToolUseStart
+from chat.agent.files import Label
 from chat.agent.sources import Source, write_result
-from chat.files.file import Label
 from chat.models import Agent, Conversation
 from chat.render.markdown import render_markdown
 from chat.search import documents

@@ -11,7 +11,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from chat.files.file import MB, SEARCHED, File, Reading, Unusable
+from chat.files.file import MB, SEARCHED, Reading, Unusable, file_of
 from chat.files.read import Reader
 from chat.models import Attachment, Conversation, Document, Passage, PassageEntry, bulk
 from chat.models.document import Original
@@ -178,7 +178,7 @@ def test_a_full_agent_takes_only_replacements(agent, monkeypatch):
 
 
 def attach(conversation):
-    file = File.of("a.md", LONG.encode(), Reading("text/plain", LONG))
+    file = file_of("a.md", LONG.encode(), Reading("text/plain", LONG))
     Attachment.objects.store(conversation.pk, [file])
     return file.label
 

@@ -8,7 +8,7 @@ from chat.tools.context import ToolContext
 from chat.tools.tool import ToolError, tool
 
 
-@tool
+@tool(files=False)
 async def read_result(call_id: str, start: int, context: ToolContext) -> str:
     """Read on in a tool result that has a part left out, from the character at `start`."""
     text, tokens = await runtime.read(_load, UUID(context.conversation_id), call_id)

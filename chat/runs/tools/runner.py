@@ -1,13 +1,16 @@
 """The toolbox of a live run: the real tools, with each start and each result written down."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from chat.agent.events import ToolResult
+from chat.agent.files import File
 from chat.agent.messages import ToolUse
 from chat.calls.call import milliseconds_since
-from chat.models import ToolCall
+from chat.models import Attachment, Message, ToolCall
+from chat.models.message import branch_labels
 from chat.runs import telemetry, writes
 from chat.runs.recorder import Recorder
 from chat.tools.context import ToolContext
@@ -15,13 +18,20 @@ from chat.tools.toolbox import Tools
 
 
 class ToolRunner:
-    def __init__(self, recorder: Recorder, tools: Tools, allowed_ids: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        recorder: Recorder,
+        tools: Tools,
+        path: Sequence[Message],
+        allowed_ids: Collection[str] = (),
+    ) -> None:
         self.tools = tools
         # What is only in memory so far. If a write fails, the run's ending stores it.
         self.unsaved_results: list[tuple[ToolCall, ToolResult, int]] = []
         self.results: list[ToolResult] = []  # in the order in which their tools ended
         self._recorder = recorder
         self._conversation = recorder.run.conversation
+        self._before_run = [message for message in path if message.run_id != recorder.run.pk]
         self._allowed_ids = allowed_ids
 
     def needs_approval(self, call: ToolUse) -> bool:
@@ -54,4 +64,11 @@ class ToolRunner:
         if user is None:
             refusal = f"The user is not permitted to use {call.name}, so it was not run."
             return ToolResult(call.id, refusal, is_error=True)
-        return await self.tools.run(call, ToolContext(user, str(self._conversation.pk)))
+        load = partial(self._recorder.worker.database.read, self._load_files)
+        context = ToolContext(user, str(self._conversation.pk), load_files=load)
+        return await self.tools.run(call, context)
+
+    def _load_files(self) -> tuple[File, ...]:
+        """Without those of this step's other calls, whose order is a matter of chance."""
+        labels = branch_labels([*self._before_run, *self._recorder.progress.stored.replies[:-1]])
+        return Attachment.objects.originals(self._conversation.pk, labels)

@@ -8,10 +8,10 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from chat.agent.files import Label
 from chat.agent.sources import SEARCH_DOCUMENTS, VERSION_LENGTH
 from chat.agent.tokens import result_share
 from chat.agent.tree import Tree
-from chat.files.file import Label
 from chat.models import Agent, Conversation, Document, Message, ModelCall, ToolCall
 from chat.search.attachments import document_of
 from chat.search.documents import MAX_NAME, document_name

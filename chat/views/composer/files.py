@@ -10,9 +10,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
+from chat.agent.files import PICTURE_TYPES, ReadFile
 from chat.calls import providers
 from chat.conf import limits
-from chat.files.file import LARGE, PICTURE_TYPES, File, Unusable
+from chat.files.file import LARGE, Unusable
 from chat.files.read import read_all
 from chat.models import Attachment
 from chat.runs.refusals import Refused
@@ -21,7 +22,7 @@ from chat.views.http.access import own_conversation
 from chat.views.http.downloads import inert_file
 
 
-async def uploaded(request: HttpRequest, model: str) -> tuple[File, ...]:
+async def uploaded(request: HttpRequest, model: str) -> tuple[ReadFile, ...]:
     try:
         uploads = request.FILES.getlist("files")
         read = await read_all(uploads, limits.attachment_bytes(), runtime.parse, LARGE)
