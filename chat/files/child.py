@@ -1,4 +1,7 @@
-"""The program that `read.py` starts: each file's size and bytes in, and a line of JSON out."""
+"""The program that `read.py` starts: a request and a file's bytes in, and a line of JSON out.
+
+A request is a line of JSON: the file's size, and its name if only a table's outline is wanted.
+"""
 
 import faulthandler
 import json
@@ -14,16 +17,17 @@ import psutil
 
 from chat.agent.notices import notice_as_json
 from chat.files.file import OUT_OF_MEMORY, Bounds, Unusable
-from chat.files.kinds import read_any
+from chat.files.kinds import outline_any, read_any
 
 
 def main(bounds: Bounds) -> None:
     threading.Thread(target=_watch_memory, args=[bounds.memory], daemon=True).start()
-    while size := sys.stdin.buffer.readline():
+    while request := sys.stdin.buffer.readline():
+        size, table_name = json.loads(request)
         # The parent keeps the time. This is for when the parent itself has been killed.
         faulthandler.dump_traceback_later(bounds.seconds + 5, exit=True)
         try:
-            print(_answer(sys.stdin.buffer.read(int(size)), bounds), flush=True)
+            print(_answer(sys.stdin.buffer.read(size), table_name, bounds), flush=True)
         except MemoryError:
             sys.exit(OUT_OF_MEMORY)
         except BrokenPipeError:
@@ -31,10 +35,10 @@ def main(bounds: Bounds) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _answer(data: bytes, bounds: Bounds) -> str:
+def _answer(data: bytes, table_name: str | None, bounds: Bounds) -> str:
     try:
-        reading = read_any(data, bounds)
-        answer = asdict(reading) | {"notes": list(map(notice_as_json, reading.notes))}
+        found = read_any(data, bounds) if table_name is None else outline_any(data, table_name)
+        answer = asdict(found) | {"notes": list(map(notice_as_json, found.notes))} if found else {}
     except Unusable as error:
         answer = {"refusal": notice_as_json(str(error))}
     return json.dumps(answer, default=lambda data: b64encode(data).decode())

@@ -2,10 +2,13 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from chat.agent.notices import Notice
 from chat.agent.text import repair_text
 from chat.files.file import PASTED, Bounds, Reading, Unusable
+from chat.files.outline import Outline
+from chat.files.sections import DELIMITED, UNTOLD
 
 PICTURE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|....ftyp(he[iv]|m[is]f1|avi[fs])"
@@ -28,6 +31,28 @@ def read_any(data: bytes, bounds: Bounds = PASTED) -> Reading:
         raise Unusable(Notice("file_empty"))
     bounds.check_length(len(text))
     return replace(reading, text=text)
+
+
+def may_be_table(data: bytes, name: str) -> bool:
+    """Code and prose have commas too, so for text the name counts. Shops export it as `.xls`."""
+    if OFFICE.match(data):
+        return True
+    is_text = not PICTURE.match(data) and _pdf_start(data) is None
+    return is_text and _suffix(name) in (*DELIMITED, *UNTOLD, ".xls")
+
+
+def outline_any(data: bytes, name: str) -> Outline | None:
+    if not may_be_table(data, name):
+        return None
+    from chat.files.tables import outline_delimited, outline_workbook
+
+    if OFFICE.match(data):
+        return outline_workbook(data)
+    return outline_delimited(data, is_named_so=_suffix(name) in DELIMITED)
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
 
 
 def _read(data: bytes, bounds: Bounds) -> Reading:

@@ -14,6 +14,12 @@ def read_plain(data: bytes, bounds: Bounds) -> Reading:
     # No character has more than four bytes, so this refuses nothing that would fit.
     if len(data) > 4 * (bounds.characters + 1):
         raise Unusable(Notice("file_not_text", limit=f"{bounds.characters:,}"))
+    text, _, notes = decoded(data)
+    return Reading("text/plain", text, notes=notes)
+
+
+def decoded(data: bytes) -> tuple[str, str, tuple[str, ...]]:
+    """The text, its encoding, and a note if that was guessed."""
     # Plain ASCII such as "+ACGT-" can pass for these two, which nobody saves a file in.
     unused = ["utf-7", "hz"]
     found = detect(data, max_bytes=len(data) + 1, prefer_superset=False, exclude_encodings=unused)
@@ -21,7 +27,7 @@ def read_plain(data: bytes, bounds: Bounds) -> Reading:
     encoding = found["encoding"] or "utf-8"
     with suppress(UnicodeDecodeError):
         if "\0" not in (text := data.decode(encoding)):
-            return Reading("text/plain", text, notes=_notes(encoding, found["confidence"]))
+            return text, encoding, _notes(encoding, found["confidence"])
     raise Unusable(Notice("file_binary"))
 
 

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from chat.agent.files import ReadFile
 from chat.agent.messages import Picture
@@ -28,6 +28,8 @@ from chat.files.file import (
     file_of,
     plain_name,
 )
+from chat.files.kinds import may_be_table
+from chat.files.outline import Outline
 
 # A child that has read this much is replaced, as the memory that it keeps would count for the next.
 BYTES_PER_CHILD = 8 * MB
@@ -72,6 +74,16 @@ async def read(
         return await in_thread(partial(reader.read, data, is_last=True))
 
 
+async def read_outline(
+    data: bytes, name: str, in_thread: InThread = asyncio.to_thread, bounds: Bounds = PASTED
+) -> Outline | None:
+    """As `read`, for CSV, TSV, xlsx, xls and ods. None if it is no table."""
+    if not await asyncio.to_thread(may_be_table, data, name):
+        return None
+    with closing(Reader(bounds)) as reader:
+        return await in_thread(partial(reader.outline, data, name, is_last=True))
+
+
 class Reader:
     """Reads one file after another in the same child, which saves starting Python for each."""
 
@@ -84,12 +96,23 @@ class Reader:
 
     def read(self, data: bytes, is_last: bool = False) -> Reading:
         """Blocks. Raises `Unusable`, and can then go on with another file."""
+        return _reading(self._answer(data, None, is_last))
+
+    def outline(self, data: bytes, name: str, is_last: bool = False) -> Outline | None:
+        """As `read`. None if it is no table."""
+        answer = self._answer(data, name, is_last)
+        return Outline.from_json(answer) if answer else None
+
+    def _answer(self, data: bytes, table_name: str | None, is_last: bool) -> dict[str, Any]:
         with self._is_reading:
-            line = self._ask(data)
+            line = self._ask(data, table_name)
             self._bytes_read += len(data)
             if is_last or self._is_closed or self._bytes_read > BYTES_PER_CHILD:
                 self._end_child()
-        return _reading(line)
+        answer: dict[str, Any] = json.loads(line)
+        if "refusal" in answer:
+            raise Unusable(notice_from_json(answer["refusal"]))
+        return answer
 
     def close(self) -> None:
         """From any thread. A `read` that is under way fails."""
@@ -100,7 +123,7 @@ class Reader:
             self._end_child()
             self._is_reading.release()
 
-    def _ask(self, data: bytes) -> bytes:
+    def _ask(self, data: bytes, table_name: str | None) -> bytes:
         # Not asyncio's subprocesses: on Windows, daphne's event loop has none.
         child = self._child = self._child or subprocess.Popen(
             [sys.executable, "-m", "chat.files.child", json.dumps(astuple(self._bounds))],
@@ -122,7 +145,8 @@ class Reader:
         timer.start()
         try:
             with suppress(OSError):  # it has ended, and its status says why
-                child.stdin.writelines([b"%d\n" % len(data), data])
+                request = json.dumps([len(data), table_name]).encode()
+                child.stdin.writelines([request, b"\n", data])
                 child.stdin.flush()
             if (line := child.stdout.readline()).endswith(b"\n") and not is_late.is_set():
                 return line
@@ -144,10 +168,7 @@ class Reader:
             child.wait()
 
 
-def _reading(line: bytes) -> Reading:
-    answer = json.loads(line)
-    if "refusal" in answer:
-        raise Unusable(notice_from_json(answer["refusal"]))
+def _reading(answer: dict[str, Any]) -> Reading:
     pictures = (Picture(**each | {"data": b64decode(each["data"])}) for each in answer["pictures"])
     notes = map(notice_from_json, answer["notes"])
     return Reading(**answer | {"pictures": tuple(pictures), "notes": tuple(notes)})

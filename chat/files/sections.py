@@ -133,26 +133,36 @@ def _table(text: str, start: int) -> Table:
         ends.append(found.end())
     rows = [line.split("|") for line in text[start : ends[:FIRST_ROWS][-1]].split("\n")]
     rows[1] = []  # the rule
-    return Table(start, text[start : ends[max(1, _header_row(rows))]].rstrip(), ends)
+    return Table(start, text[start : ends[max(1, header_row(rows))]].rstrip(), ends)
 
 
 def _delimited(text: str, is_named_so: bool) -> Table | None:
-    """A file that is not named as a table must look like one: rows of one width, and a header."""
+    if not (layout := layout_of(text, is_named_so)):
+        return None
+    delimiter, header = layout
+    ends = array("q", (end for _, end in _rows(text, delimiter)))
+    return Table(0, text[: ends[min(header, len(ends) - 1)]].strip("\n"), ends) if ends else None
+
+
+def layout_of(text: str, is_named_so: bool) -> tuple[str, int] | None:
+    """The delimiter, and which row is the header.
+
+    A file that is not named as a table must look like one: rows of one width, and a header.
+    """
     samples = {
         each: [row for row, _ in islice(_rows(text[:LOOK], each), FIRST_ROWS)]
         for each in DELIMITERS
     }
     delimiter = max(samples, key=lambda each: _regularity(samples[each]))
     rows = samples[delimiter]
-    header = _header_row(rows)
+    header = header_row(rows)
     if not is_named_so:
         below = [row for row in rows[header:] if row]
         if len(below) < 3 or len(below[0]) < 2 or any(len(row) != len(below[0]) for row in below):
             return None
         if max(map(len, below[0])) > 40:
             return None
-    ends = array("q", (end for _, end in _rows(text, delimiter)))
-    return Table(0, text[: ends[min(header, len(ends) - 1)]].strip("\n"), ends) if ends else None
+    return delimiter, header
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, int]:
@@ -179,7 +189,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
         yield row, position
 
 
-def _header_row(rows: list[list[str]]) -> int:
+def header_row(rows: list[list[str]]) -> int:
     """The first that is mostly filled. A title or empty rows may stand above it.
 
     If a fuller row without numbers follows, the first only groups the columns that this one names.
