@@ -341,6 +341,7 @@ TEXTS = {
         "An agent can have %(limit)s documents (AGENT_MAX_DOCUMENTS). Remove some first."
     ),
     "bad_document_name": gettext_noop("Its name must have from 1 to %(limit)s characters."),
+    "file_is_folder": gettext_noop("It is a folder. Name the files in it."),
     "file_not_opened": gettext_noop("It cannot be opened: %(reason)s."),
     # What was guessed or left out of a file
     "scans_not_searched": gettext_noop(
