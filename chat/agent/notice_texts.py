@@ -317,6 +317,9 @@ TEXTS = {
         "Reading it needs more than %(size)s MB of memory. Attach a part of it."
     ),
     "file_unreadable": gettext_noop("It could not be read. Save or download it again."),
+    "file_needs_code": gettext_noop(
+        "The model could open it with the tool run_python, which is off or unavailable. See Tools."
+    ),
     "file_binary": gettext_noop(
         "It is a binary file. Attach text, a PDF, an Office document or a picture."
     ),
