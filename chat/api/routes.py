@@ -139,7 +139,7 @@ def _context(conversation: Conversation) -> dict[str, Any]:
         state = shapes.waiting(ids)
     conversation.refresh_from_db()
     path = conversation.tree().path(conversation.leaf_id)
-    messages = shapes.history(message.value() for message in path)
+    messages = shapes.history(conversation.pk, (message.value() for message in path))
     notice = shapes.any_notice(path[-1].notice if path else "")
     agent = {"agent": conversation.agent_name} if conversation.agent_name else {}
     return {"messages": list(messages)} | agent | state | notice

@@ -6,6 +6,7 @@ Clients index these without checks: every frame has `choices`, every choice a `d
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from uuid import UUID
 
 from chat.agent.accumulator import Accumulator
 from chat.agent.events import (
@@ -26,6 +27,7 @@ from chat.agent.events import (
 from chat.agent.messages import AssistantMessage, Node, ToolUse, UserMessage
 from chat.models import Run
 from chat.providers.emitter import FILTERED, REFUSED
+from chat.runs.file_links import file_links
 from chat.runs.settle import STOPPED
 
 Json = dict[str, Any]
@@ -33,7 +35,7 @@ Json = dict[str, Any]
 FINISH_REASONS = {StopReason.TOOL_USE: "tool_calls", StopReason.MAX_TOKENS: "length"}
 
 
-def history(messages: Iterable[Node]) -> Iterator[Json]:
+def history(conversation_id: UUID, messages: Iterable[Node]) -> Iterator[Json]:
     for message in messages:
         if isinstance(message, UserMessage):
             yield {"role": "user", "content": message.content}
@@ -43,11 +45,12 @@ def history(messages: Iterable[Node]) -> Iterator[Json]:
             yield _assistant(message)
             for call in message.tool_calls:
                 if call.result:
-                    yield {"role": "tool", "tool_call_id": call.id, "content": call.result.content}
+                    said = {"role": "tool", "tool_call_id": call.id, "content": call.result.content}
+                    yield said | _files(conversation_id, call.result)
 
 
 def completion(run: Run, answer: AssistantMessage, events: list[Event], notice: str) -> Json:
-    """The run's last message, with the usage of all its steps."""
+    """The run's last message, with the usage and the returned files of all its steps."""
     endings = [event for event in events if isinstance(event, Done)]
     reason = _finish_reason(events[-1]) if isinstance(events[-1], Done) else "stop"
     state: Json = {}
@@ -56,6 +59,7 @@ def completion(run: Run, answer: AssistantMessage, events: list[Event], notice: 
     body = _head(run, "chat.completion") | {
         "choices": [{"index": 0, "message": _assistant(answer), "finish_reason": reason}],
         "usage": _usage(sum((done.usage for done in endings if done.usage), Usage())),
+        **_files(run.conversation_id, *(each for each in events if isinstance(each, ToolResult))),
         **any_notice(notice),
         **state,
     }
@@ -82,6 +86,7 @@ class Chunks:
 
     def __init__(self, run: Run, warnings: Iterable[str] = ()) -> None:
         self._warnings = list(warnings)
+        self._conversation_id = run.conversation_id
         self._head = _head(run, "chat.completion.chunk")
         self._reply = Accumulator()
         self._call_ids: list[str] = []
@@ -111,7 +116,7 @@ class Chunks:
             case ToolResult(id, content, is_error):
                 call = self._reply.message().tool_calls[self._call_ids.index(id)]
                 result = {"type": "function_result", "content": content, "is_error": is_error}
-                return self._call(id, _call(call) | result)
+                return self._call(id, _call(call) | result | _files(self._conversation_id, event))
             case Done(_, usage, notice):
                 return self._finish(_finish_reason(event), usage or Usage(), notice)
             case Waiting(ids):
@@ -157,6 +162,11 @@ def _assistant(message: AssistantMessage) -> Json:
 def _call(call: ToolUse) -> Json:
     function = {"name": call.name, "arguments": call.arguments}
     return {"id": call.id, "type": "function", "function": function}
+
+
+def _files(conversation_id: UUID, *results: ToolResult) -> Json:
+    links = [link for result in results for link in file_links(conversation_id, result)]
+    return {"files": links} if links else {}
 
 
 def _finish_reason(done: Done) -> str:

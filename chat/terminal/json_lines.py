@@ -24,13 +24,16 @@ from chat.agent.events import (
 )
 from chat.agent.messages import ToolUse
 from chat.terminal.pipes import write
+from chat.terminal.printer import LinkFiles, unlinked
 
 
 class JsonPrinter:
-    def __init__(self, out: TextIO) -> None:
+    def __init__(self, out: TextIO, link_files: LinkFiles = unlinked) -> None:
         self._out = out
+        self._link_files, self._conversation_id = link_files, ""
 
     def begin(self, conversation_id: str, agent: str = "") -> None:
+        self._conversation_id = conversation_id
         self._line("conversation", id=conversation_id, **({"agent": agent} if agent else {}))
 
     def user(self, text: str) -> None:
@@ -56,7 +59,9 @@ class JsonPrinter:
             case ToolUseArgsDelta(id, partial_json):
                 self._line("tool_use_args_delta", id=id, partial_json=partial_json)
             case ToolResult(id, content, is_error):
-                self._line("tool_result", id=id, content=content, is_error=is_error)
+                links = self._link_files(self._conversation_id, event)
+                files = {"files": links} if links else {}
+                self._line("tool_result", id=id, content=content, is_error=is_error, **files)
             case Done(reason, usage, notice):
                 self._line("done", reason=reason, usage=usage_fields(usage) if usage else None)
                 if notice:

@@ -1,12 +1,26 @@
 """What every printer can do, and how it writes unvetted text to a terminal or a pipe."""
 
 import os
-from collections.abc import Iterable
-from typing import Protocol, TextIO
+from collections.abc import Callable, Iterable
+from typing import Protocol, TextIO, TypedDict
 
-from chat.agent.events import Event
+from chat.agent.events import Event, ToolResult
 from chat.agent.messages import ToolUse
 from chat.terminal.pipes import write
+
+
+class FileLink(TypedDict):
+    name: str
+    size: int
+    url: str | None  # a path on the site, unless it has no pages
+
+
+# Given a conversation's id, this lists the files of one of its results.
+LinkFiles = Callable[[str, ToolResult], list[FileLink]]
+
+
+def unlinked(conversation_id: str, result: ToolResult) -> list[FileLink]:
+    return [FileLink(name=f.label.name, size=f.label.size, url=None) for f in result.files]
 
 
 class Printer(Protocol):

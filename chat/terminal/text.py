@@ -26,20 +26,30 @@ from chat.agent.events import (
 from chat.agent.messages import ToolUse
 from chat.agent.sources import Source, read_sources
 from chat.terminal.citations import CitedText
-from chat.terminal.printer import BOLD, DIM, RED, Screen
+from chat.terminal.printer import BOLD, DIM, RED, LinkFiles, Screen, unlinked
+
+HOW_TO_DOWNLOAD = "To download, open that path on the site, which `agentsite serve` starts."
 
 
 class TextPrinter:
-    def __init__(self, out: TextIO, errors: TextIO | None = None, colour: bool = True) -> None:
+    def __init__(
+        self,
+        out: TextIO,
+        errors: TextIO | None = None,
+        colour: bool = True,
+        link_files: LinkFiles = unlinked,
+    ) -> None:
         """Failures go to `errors` if it is given. `colour` only ever applies to a terminal."""
         self._out = Screen(out, colour)
         self._errors = Screen(errors, colour) if errors else self._out
+        self._link_files, self._conversation_id = link_files, ""
         self._subject = ""  # what the last fragment belonged to
         self._tool_names: dict[str, str] = {}
         self._sources: dict[str, Source] = {}
         self._text = CitedText(self._sources)
 
     def begin(self, conversation_id: str, agent: str = "") -> None:
+        self._conversation_id = conversation_id
         self._line(f"[conversation] {conversation_id}", DIM)
         if agent:
             self._line(f"[agent] {agent}", DIM)
@@ -84,6 +94,7 @@ class TextPrinter:
             case ToolResult(id, content, is_error):
                 label, style = ("tool error", RED) if is_error else ("result", "")
                 self._line(f"[{label}] {self._tool_name(id)}: {content}", style)
+                self._files(event)
             case Done(reason, usage, notice):
                 self._line(f"[done] reason={reason}  {describe_usage(usage)}", DIM)
                 if notice:
@@ -117,6 +128,14 @@ class TextPrinter:
         passages = read_sources(self._tool_name(result.id), result.content)
         self._sources.update((passage.id, passage) for passage in passages)
         return passages
+
+    def _files(self, result: ToolResult) -> None:
+        links = self._link_files(self._conversation_id, result)
+        for link in links:
+            line = f"[file] {link['name']}  {link['size']:,} bytes  {link['url'] or ''}"
+            self._line(line.rstrip(), BOLD)
+        if any(link["url"] for link in links):
+            self._line(HOW_TO_DOWNLOAD, DIM)
 
     def _end_text(self) -> None:
         text, self._text = self._text, CitedText(self._sources)

@@ -49,6 +49,7 @@ class Visit:
             "call_id": ModelCall.objects.get().pk,
             "tool_call_id": reply.tool_calls.get().pk,
             "position": 0,
+            "digest": question.labels[0].digest,
             "source_id": (source := Source("秘密.md", text="秘密")).id,
             "name": Agent.objects.get(current__title="秘密").name,
             "number": 1,

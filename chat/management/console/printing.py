@@ -8,6 +8,7 @@ from typing import Any, TextIO
 from django.core.management import CommandError
 from django.core.management.color import supports_color
 
+from chat.runs.file_links import file_links
 from chat.terminal.json_lines import JsonPrinter
 from chat.terminal.pipes import OutputLost
 from chat.terminal.printer import Printer, Screen
@@ -19,7 +20,10 @@ def printing(options: Mapping[str, Any], errors: TextIO | None = None) -> Iterat
     """The printer that `options` ask for. If its reader leaves, as `head` does, the block ends."""
     out, colour = output_of(options)
     with until_reader_leaves():
-        yield JsonPrinter(out) if options["json"] else TextPrinter(out, errors, colour)
+        if options["json"]:
+            yield JsonPrinter(out, file_links)
+        else:
+            yield TextPrinter(out, errors, colour, file_links)
 
 
 @contextmanager
