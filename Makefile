@@ -14,7 +14,7 @@ ON_BOTH := tests/agents tests/bulk tests/database tests/documents tests/limits t
 	tests/python_api tests/runs tests/search tests/upgrade
 # These checks load the settings, which would otherwise write to your real home.
 SCRATCH_HOME := AGENT_HOME=$(VENV)/scratch-home
-REQUIREMENTS := pyproject.toml requirements.txt requirements-local.txt
+REQUIREMENTS := pyproject.toml requirements.txt requirements-local.txt requirements-analysis.txt
 
 .PHONY: run test lint bench
 
@@ -44,11 +44,11 @@ $(PEERS)/installed: tests/benchmarks/relay/peers/requirements.txt | $(BIN)/pip
 	@touch $@
 
 $(VENV)/installed: $(REQUIREMENTS) | $(BIN)/pip
-	$(PIP_INSTALL) --editable ".[local]"
+	$(PIP_INSTALL) --editable ".[local,analysis]"
 	@touch $@
 
 $(VENV)/installed-dev: $(REQUIREMENTS) requirements-dev.txt | $(BIN)/pip
-	$(PIP_INSTALL) --editable ".[local,dev]"
+	$(PIP_INSTALL) --editable ".[local,analysis,dev]"
 	@touch $@ $(VENV)/installed
 
 # pip comes last, so a set-up that failed half-way is tried again.

@@ -11,6 +11,24 @@ def gettext_noop(text: str) -> str:
 
 
 TEXTS = {
+    # Why run_python is not offered
+    "sandbox_needs_linux": gettext_noop(
+        "run_python is not available: its sandbox needs Linux on x86-64 or ARM64. Run agentsite "
+        "in WSL 2 on Windows, or in a Linux virtual machine on macOS."
+    ),
+    "sandbox_needs_bubblewrap": gettext_noop(
+        "run_python is not available: install bubblewrap 0.8 or newer (apt install bubblewrap), "
+        "and restart."
+    ),
+    "sandbox_needs_packages": gettext_noop(
+        "run_python is not available: install agentsite's analysis extra (in its folder, pip "
+        "install '.[analysis]'), and restart."
+    ),
+    "sandbox_refused": gettext_noop(
+        "run_python is not available: its sandbox did not start (%(error)s). It needs bubblewrap "
+        "0.8 or newer, and a system that allows user namespaces, which Docker and Ubuntu restrict. "
+        "docs/code.md says how to allow them."
+    ),
     # Why a message or an action is refused
     "message_empty": gettext_noop("The message is empty."),
     "message_too_many_tokens": gettext_noop(
