@@ -1,5 +1,6 @@
 from django.urls import path, re_path
 
+from chat.api import files as api_files
 from chat.api import routes as api
 from chat.views import approvals, inspect, transfer
 from chat.views.agents import documents, originals, trial, versions
@@ -96,6 +97,7 @@ api_routes = [
     path("api/stream_chat", api.stream_chat),
     path("api/stop", api.stop),
     path("api/approve", api.approve),
+    path("c/<uuid:id>/files/<slug:digest>/<str:name>", api_files.download, name="linked_file"),
 ]
 
 htmx = path("htmx.js", scripts.htmx, name="htmx")

@@ -20,7 +20,7 @@ PUBLIC = {
 READS = """
     chat:agents chat:agent_new chat:agent_edit chat:agent_versions chat:agent_version
     chat:edit_prompt chat:conversation_edit_prompt
-    chat:agent_documents chat:document
+    chat:agent_documents chat:document chat:linked_file
     account chat:home chat:models chat:servers chat:conversation chat:list chat:search chat:mark
     chat:title chat:conversation_servers chat:prompt chat:conversation_prompt chat:older chat:newer
     chat:meter chat:result chat:transfer chat:import_progress chat:export_all chat:export chat:file
