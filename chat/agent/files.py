@@ -8,6 +8,7 @@ from chat.agent.notices import notice_as_json, notice_from_json
 
 # The two that every provider with pictures accepts, and that a browser never runs.
 PICTURE_TYPES = ("image/png", "image/jpeg")
+UNREAD = "application/octet-stream"  # the type of a file that we have made nothing of
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,7 @@ class Label:
     notes: tuple[str, ...] = ()
     pictures: tuple["Label", ...] = ()  # what a model is shown of it
     description: str = ""  # sent in place of a text that is too large, and is searched
+    is_for_code: bool = False  # whether that sends the model to run_python; no text is stored
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "Label":
@@ -54,11 +56,17 @@ class Label:
         values = asdict(self)
         if not self.description:
             del values["description"]
+        if not self.is_for_code:
+            del values["is_for_code"]
         return values | {"notes": list(map(notice_as_json, self.notes)), "pictures": pictures}
 
     @property
     def is_picture(self) -> bool:
         return self.media_type.startswith("image/")
+
+    @property
+    def is_searchable(self) -> bool:
+        return bool(self.description) and self.media_type != UNREAD
 
     @property
     def shown(self) -> tuple["Label", ...]:

@@ -49,6 +49,7 @@ class Reading:
     pictures: tuple[Picture, ...] = ()  # each named for its place, such as "page 3"
     notes: tuple[str, ...] = ()
     needs_pictures: bool = False  # whether a model that reads only text would learn nothing
+    description: str = ""  # in place of the text, for a model that opens the file with code
 
 
 def file_of(name: str, data: bytes, reading: Reading) -> ReadFile:
@@ -64,6 +65,8 @@ def file_of(name: str, data: bytes, reading: Reading) -> ReadFile:
     label = Label(
         plain_name(name), reading.media_type, len(data), digest.hexdigest(), reading.notes, labels
     )
+    if reading.description:
+        label = replace(label, description=reading.description, is_for_code=True)
     return ReadFile(label, data, reading.text, pictures)
 
 

@@ -12,6 +12,10 @@ MAX_COLUMNS = 100
 MAX_ROWS = 10
 MAX_CELL = 200  # characters
 
+# A table with more is not pasted for a model that can run code.
+PASTED_ROWS = 200
+PASTED_CHARACTERS = 20_000
+
 Row = tuple[str, ...]
 
 
@@ -45,6 +49,11 @@ class Outline:
         sheets = tuple(map(Sheet.from_json, values["sheets"]))
         notes = tuple(map(notice_from_json, values["notes"]))
         return cls(**{**values, "sheets": sheets, "notes": notes})
+
+    @property
+    def has_many_rows(self) -> bool:
+        rows = sum(sheet.rows for sheet in self.sheets)
+        return rows > PASTED_ROWS or self.sheet_count > len(self.sheets)
 
 
 def shortened(cell: str, length: int) -> str:

@@ -13,10 +13,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from chat.agent.files import ReadFile
+from chat.agent.files import UNREAD, ReadFile
 from chat.agent.messages import Picture
 from chat.agent.notices import Notice, joined, notice_from_json
 from chat.agent.threads import InThread
+from chat.files.descriptions import describe_table, describe_unread
 from chat.files.file import (
     MAX_FILES,
     MB,
@@ -29,10 +30,17 @@ from chat.files.file import (
     plain_name,
 )
 from chat.files.kinds import may_be_table
-from chat.files.outline import Outline
+from chat.files.outline import PASTED_CHARACTERS, Outline
 
 # A child that has read this much is replaced, as the memory that it keeps would count for the next.
 BYTES_PER_CHILD = 8 * MB
+# Refusals of a file that has nothing wrong with it.
+BEYOND_READERS = (
+    "file_binary",
+    "document_unknown",
+    "file_unpacks_too_large",
+    "document_too_complex",
+)
 
 
 class Upload(Protocol):
@@ -47,23 +55,52 @@ async def read_all(
     max_bytes: int,
     in_thread: InThread = asyncio.to_thread,
     bounds: Bounds = PASTED,
+    runs_code: bool = False,
 ) -> list[tuple[ReadFile, Reading]]:
+    """If the model `runs_code`, a large table and a file that we cannot read are described."""
     if len(uploads) > MAX_FILES:
         raise Unusable(Notice("too_many_files", limit=MAX_FILES, count=len(uploads)))
-    return [await _read_upload(upload, max_bytes, in_thread, bounds) for upload in uploads]
+    files = []
+    for upload in uploads:
+        name = plain_name(upload.name or "")
+        try:
+            if len(data := await asyncio.to_thread(upload.read, max_bytes + 1)) > max_bytes:
+                raise Unusable(Notice("file_too_large", size=max_bytes // MB))
+            if runs_code:
+                reading = await _read_for_code(data, name, len(uploads), in_thread, bounds)
+            else:
+                reading = await read(data, in_thread, bounds)
+        except Unusable as error:
+            advice = Notice("file_needs_code") if _code(error) in BEYOND_READERS else ""
+            raise Unusable(joined(Notice("file_refused", name=name), str(error), advice)) from None
+        files.append((await asyncio.to_thread(file_of, name, data, reading), reading))
+    return files
 
 
-async def _read_upload(
-    upload: Upload, max_bytes: int, in_thread: InThread, bounds: Bounds
-) -> tuple[ReadFile, Reading]:
-    name = plain_name(upload.name or "")
-    try:
-        if len(data := await asyncio.to_thread(upload.read, max_bytes + 1)) > max_bytes:
-            raise Unusable(Notice("file_too_large", size=max_bytes // MB))
-        reading = await read(data, in_thread, bounds)
-    except Unusable as error:
-        raise Unusable(joined(Notice("file_refused", name=name), str(error))) from None
-    return await asyncio.to_thread(file_of, name, data, reading), reading
+async def _read_for_code(
+    data: bytes, name: str, files: int, in_thread: InThread, bounds: Bounds
+) -> Reading:
+    outline = None
+    with suppress(Unusable):  # reading it whole works, or says why not
+        outline = await read_outline(data, name, in_thread, bounds)
+    if not (outline and outline.has_many_rows):
+        try:
+            reading = await read(data, in_thread, bounds)
+            if not outline or len(reading.text) <= PASTED_CHARACTERS:
+                return reading
+        except Unusable as error:
+            if not data.strip():
+                raise
+            if not outline or _code(error) == "file_empty":
+                problem = "" if _code(error) in BEYOND_READERS else str(error)
+                description = describe_unread(name, len(data), problem)
+                return Reading(UNREAD, notes=(problem,) if problem else (), description=description)
+    description = describe_table(name, len(data), outline, files)
+    return Reading(outline.media_type, notes=outline.notes, description=description)
+
+
+def _code(error: Unusable) -> str:
+    return why.code if isinstance(why := str(error), Notice) else ""
 
 
 async def read(

@@ -8,11 +8,13 @@ from functools import partial
 from uuid import UUID, uuid5
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from chat import conf
 from chat.agent.files import ReadFile
 from chat.agent.notices import Notice
+from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.text import repair_text
 from chat.agent.tree import Tree
 from chat.calls.providers import choose, thinks_by_default
@@ -41,6 +43,7 @@ from chat.runs.waiting import MOVED_ON, end_wait
 from chat.runs.window import excess_tokens, room_for_searches, why_too_long
 from chat.runs.writes import add_reply
 from chat.runtime import Worker, runtime
+from chat.tools.tool import BUILT_IN, AnyTool
 from chat.tools.toolbox import Tools
 
 
@@ -317,13 +320,33 @@ def plan_run(
     return Plan(recorder, model, runner, tree, history, switches.only_compacts)
 
 
+def foresee(conversation: Conversation, switches: Switches) -> tuple[Provider, bool]:
+    """Who would answer a question with files, and whether it could run code. Nothing is saved."""
+    if conversation._state.adding:
+        conversation = copy(conversation)
+    else:
+        conversation = _stored(Conversation.objects.all(), conversation)
+    agent = conversation.usable_agent()
+    provider = _configure(Run(conversation=conversation), switches, agent)
+    searches = can_search(conversation, agent, ())
+    return provider, _runs_code(tools_for(conversation, provider, available_tools(), searches))
+
+
+def _runs_code(tools: Sequence[AnyTool]) -> bool:
+    """A user's own tool of that name need not have the files."""
+    return any(tool.name == RUN_PYTHON and tool.source == BUILT_IN for tool in tools)
+
+
 def lock(conversation: Conversation) -> Conversation:
     """As it is stored now. Of a stored `conversation`, only its id and its owner are used."""
     if conversation._state.adding:
         return Conversation.objects.bulk_create([copy(conversation)])[0]
+    return _stored(Conversation.objects.select_for_update(), conversation)
+
+
+def _stored(rows: QuerySet[Conversation], conversation: Conversation) -> Conversation:
     try:
-        locked = Conversation.objects.select_for_update()
-        return locked.get(pk=conversation.pk, owner_id=conversation.owner_id)
+        return rows.get(pk=conversation.pk, owner_id=conversation.owner_id)
     except Conversation.DoesNotExist:
         raise Refused(Notice("conversation_deleted")) from None
 

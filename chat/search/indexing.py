@@ -160,13 +160,16 @@ def _write_passages(document: Document, lease: _Lease, reader: Reader) -> tuple[
 
 
 def _read(document: Document, lease: _Lease, reader: Reader) -> Reading:
-    if document.conversation_id:  # it was read when it was attached
+    if document.conversation_id:
         file = Attachment.objects.filter(
             conversation=document.conversation_id, digest=document.digest
         )
-        text = file.values_list("text", flat=True).first() or ""
-        return Reading(document.media_type, text, notes=tuple(document.notes))
-    data = Original.objects.filter(document=document).values_list("data", flat=True).first()
+        # It was read when it was attached, unless only its outline was needed then.
+        if text := file.values_list("text", flat=True).first():
+            return Reading(document.media_type, text, notes=tuple(document.notes))
+        data = file.values_list("data", flat=True).first()
+    else:
+        data = Original.objects.filter(document=document).values_list("data", flat=True).first()
     return lease.during(partial(reader.read, bytes(data or b"")))
 
 

@@ -26,7 +26,7 @@ NOTHING_TO_SEARCH = (
 
 
 def large_files(path: Iterable[Message]) -> list[Label]:
-    labels = (label for message in path for label in message.labels if label.description)
+    labels = (label for message in path for label in message.labels if label.is_searchable)
     return list({(label.name, label.digest): label for label in labels}.values())
 
 

@@ -19,11 +19,11 @@ from chat.runs import control, start
 from chat.runs.agents import new_conversation
 from chat.runs.live import LiveRun
 from chat.runs.refusals import AlreadySent, NotStored, Refused
+from chat.runs.uploads import read_uploads
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.agents import agent_changes
 from chat.views.composer.cancelling import cancel_message, refuse_if_cancelled
-from chat.views.composer.files import uploaded
 from chat.views.composer.forms import ComposerForm, checked, posted_leaf
 from chat.views.composer.prompt import take_first_prompt
 from chat.views.composer.tool_switches import switch_tools
@@ -187,9 +187,8 @@ async def _send(request: HttpRequest, conversation: Conversation, form: Composer
     data = checked(form).cleaned_data
     take_first_prompt(conversation, form.data)
     switches = replace(form.switches(), tools=(data["tools_shown"], set(data["tools_on"])))
-    if request.FILES:
-        model = conversation.model if switches.model is None else switches.model
-        switches = replace(switches, files=await uploaded(request, model))
+    files = await read_uploads(request.FILES.getlist("files"), conversation, switches)
+    switches = replace(switches, files=files)
     await refuse_if_cancelled(conversation.owner_id, data["ticket"])
     return await start.send(conversation, data["message"], switches, data["ticket"])
 
