@@ -9,9 +9,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from chat.agent.events import Compacted, ToolResult
-from chat.agent.messages import AnyMessage, AssistantMessage, Node, ToolSchema, ToolUse, UserMessage
+from chat.agent.messages import (
+    AnyMessage,
+    AssistantMessage,
+    Node,
+    Picture,
+    ToolSchema,
+    ToolUse,
+    UserMessage,
+)
 from chat.agent.nesting import SAFE_DEPTH, is_deeper
-from chat.agent.pictures import choose_pictures
+from chat.agent.pictures import PICTURE_TOKENS, choose_pictures
 from chat.agent.tokens import READ_RESULT, SHORTEST, clip, result_share
 
 # Few providers go on from the start of an answer, so a continued run asks for it in words.
@@ -103,6 +111,8 @@ def derive_request(
                 continue
             if _ends_in_answer(messages):
                 messages.append(CONTINUE)
+            if options.pictures:
+                message = _with_returned_pictures(message, pictures.get(place, 0), NO_ROOM)
         elif options.pictures:
             message = _with_pictures(message, pictures.get(place, 0), NO_ROOM)
         messages.append(as_sent(message, place, active, request))
@@ -115,6 +125,8 @@ def as_sent(message: AnyMessage, place: int, active: ActiveHistory, request: Req
     options = request.options
     if isinstance(message, UserMessage):
         return message if options.pictures else _with_pictures(message, 0, NO_PICTURE)
+    shown = len(_pictures_that_fit(message, place, active, options))
+    message = _with_returned_pictures(message, shown, NO_ROOM if options.pictures else NO_PICTURE)
     # A signature is tied to its model and to all that came before it.
     is_signed = message.model == f"{options.provider}:{options.model}" and place >= active.changed
     tokens = SHORTEST if place < active.clipped else options.result_tokens
@@ -136,13 +148,30 @@ def withhold(history: Sequence[Node], places: Sequence[int]) -> Sequence[Node]:
 def pictures_left_out(history: Sequence[Node], options: Options) -> int:
     """How many the model would see, but for the provider's limits."""
     active = ActiveHistory.of(withhold(history, options.withheld))
-    held = sum(len(each.pictures) for _, each in active.messages() if isinstance(each, UserMessage))
-    return held - sum(_pictures_sent(active, options)[0].values()) if options.pictures else 0
+    held = sum(len(_pictures_that_fit(each, at, active, options)) for at, each in active.messages())
+    return held - sum(_pictures_sent(active, options)[0].values())
 
 
 def _pictures_sent(active: ActiveHistory, options: Options) -> tuple[dict[int, int], int]:
-    messages = active.messages() if options.pictures else ()
-    return choose_pictures(messages, options.max_pictures, options.picture_bytes)
+    """How many of the message at each place, and the first place that saw none pushed out since."""
+    held = ((at, _pictures_that_fit(each, at, active, options)) for at, each in active.messages())
+    counts, changed = choose_pictures(held, options.max_pictures, options.picture_bytes)
+    # A reply was written before its calls returned the pictures that pushed others out.
+    return counts, changed + bool(changed and isinstance(active.history[changed], AssistantMessage))
+
+
+def _pictures_that_fit(
+    message: AnyMessage, place: int, active: ActiveHistory, options: Options
+) -> Sequence[Picture]:
+    """A reply's pictures have as much of the window as its results' text, and go when that does."""
+    if not options.pictures:
+        return ()
+    if isinstance(message, UserMessage):
+        return message.pictures
+    if place < active.clipped:
+        return ()
+    tokens = options.result_tokens
+    return message.pictures[: max(2 * tokens // PICTURE_TOKENS, 1) if tokens else None]
 
 
 def _withheld(node: Node) -> Node:
@@ -163,6 +192,20 @@ def _with_pictures(message: UserMessage, count: int, note: str) -> UserMessage:
     """With its first pictures, and a note for each of the others."""
     notes = (note.format(name=picture.name) for picture in message.pictures[count:])
     return UserMessage("\n\n".join([message.content, *notes]), message.pictures[:count])
+
+
+def _with_returned_pictures(message: AssistantMessage, count: int, note: str) -> AssistantMessage:
+    """With the first pictures that its calls returned, and a note for each of the others."""
+    for call in message.tool_calls:
+        if call.result and (pictures := call.result.pictures):
+            notes = (note.format(name=each.label.name) for each in pictures[count:])
+            files = []
+            for file in call.result.files:
+                files.append(replace(file, pictures=file.pictures[:count]))
+                count = max(count - len(file.pictures), 0)
+            content = "\n".join([call.result.content, *notes])
+            message = message.with_result(replace(call.result, content=content, files=tuple(files)))
+    return message
 
 
 def _with_results(

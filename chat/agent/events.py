@@ -130,6 +130,11 @@ class ToolResult:
     is_error: bool = False
     files: tuple[ReadFile, ...] = ()
 
+    @property
+    def pictures(self) -> list[ReadFile]:
+        """What a model is shown of the files."""
+        return [picture for file in self.files for picture in file.pictures]
+
 
 @dataclass(frozen=True, slots=True)
 class Waiting:

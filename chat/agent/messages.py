@@ -18,6 +18,13 @@ class ToolSchema:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    name: str
+    media_type: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class ToolUse:
     """One tool call. `arguments` is the text as the model sent it, which need not be JSON."""
 
@@ -26,6 +33,11 @@ class ToolUse:
     arguments: str
     result: ToolResult | None = None
 
+    @property
+    def pictures(self) -> list[Picture]:
+        shown = self.result.pictures if self.result else ()
+        return [Picture(each.label.name, each.label.media_type, each.data) for each in shown]
+
 
 def canonical(arguments: str) -> str:
     """Equal for arguments that differ only in the order of keys, in spacing or in escapes."""
@@ -33,13 +45,6 @@ def canonical(arguments: str) -> str:
         return json.dumps(json.loads(arguments.strip() or "{}"), sort_keys=True)
     except (ValueError, RecursionError):
         return arguments
-
-
-@dataclass(frozen=True, slots=True)
-class Picture:
-    name: str
-    media_type: str
-    data: bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +66,11 @@ class AssistantMessage:
     @property
     def open_calls(self) -> list[ToolUse]:
         return [call for call in self.tool_calls if call.result is None]
+
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        """Those that its calls returned."""
+        return tuple(picture for call in self.tool_calls for picture in call.pictures)
 
     def with_result(self, result: ToolResult) -> "AssistantMessage":
         calls = (replace(c, result=result) if c.id == result.id else c for c in self.tool_calls)

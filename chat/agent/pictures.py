@@ -2,27 +2,26 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from chat.agent.messages import AnyMessage, UserMessage
+from chat.agent.messages import Picture
 
+PICTURE_TOKENS = 1_500
 # Old pictures go until the rest fill this share, since each time costs the prompt cache.
 REFILLED = 3 / 4
 
 
 def choose_pictures(
-    messages: Iterable[tuple[int, AnyMessage]], max_count: int | None, max_bytes: int | None
+    held: Iterable[tuple[int, Sequence[Picture]]], max_count: int | None, max_bytes: int | None
 ) -> tuple[dict[int, int], int]:
     """How many are sent of the message at each place, and the last place that pushed any out."""
     most = math.inf if max_count is None else max_count
     largest = math.inf if max_bytes is None else max_bytes
     kept: deque[tuple[int, list[int]]] = deque()
     count = size = changed = 0
-    for place, message in messages:
-        if not (isinstance(message, UserMessage) and message.pictures):
-            continue
-        totals = enumerate(accumulate(len(picture.data) for picture in message.pictures), 1)
+    for place, pictures in held:
+        totals = enumerate(accumulate(len(picture.data) for picture in pictures), 1)
         fitting = [total for number, total in totals if number <= most and total <= largest]
         if not fitting:
             continue

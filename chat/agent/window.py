@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from chat.agent.context import Options, Request
 from chat.agent.messages import AnyMessage, UserMessage
+from chat.agent.pictures import PICTURE_TOKENS
 from chat.agent.tokens import count_tokens
 
 MESSAGE_TOKENS = 6  # what a chat template puts around a message or a call
-PICTURE_TOKENS = 1_500
 RECENT_TOKENS = 20_000
 RESULT_TOKENS = 16_000
 SUMMARY_TOKENS = 8_000
@@ -112,9 +112,9 @@ def fixed_tokens(request: Request) -> int:
 
 
 def message_tokens(message: AnyMessage) -> int:
-    tokens = MESSAGE_TOKENS + count_tokens(message.content)
+    tokens = MESSAGE_TOKENS + count_tokens(message.content) + PICTURE_TOKENS * len(message.pictures)
     if isinstance(message, UserMessage):
-        return tokens + PICTURE_TOKENS * len(message.pictures)
+        return tokens
     for call in message.tool_calls:
         result = call.result.content if call.result else ""
         tokens += 3 * MESSAGE_TOKENS + count_tokens(call.name + call.arguments + result)

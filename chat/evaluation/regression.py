@@ -5,16 +5,20 @@ from collections.abc import Collection, Iterator, Sequence
 from chat.agent.events import ToolResult
 from chat.agent.loop import run_tools
 from chat.agent.messages import ToolSchema, ToolUse
+from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.evaluation.difference import first_difference
+from chat.evaluation.files import comparable
 from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.verify import request_difference, verify
 from chat.models import ToolCall
 from chat.tools.tool import Tool
 from chat.tools.toolbox import Tools
 
-# The built-in tools that depend on the network, the clock or the database.
-KEPT = frozenset({"current_time", "fetch_url", "get_weather", "read_result", "web_search"})
+# The built-in tools that depend on the network, the clock, the database or the sandbox.
+KEPT = frozenset(
+    {"current_time", "fetch_url", "get_weather", "read_result", "web_search", RUN_PYTHON}
+)
 RAN = (ToolCall.State.DONE, ToolCall.State.ERROR)
 
 
@@ -38,7 +42,9 @@ async def changes(
             offered = {tool.name for tool in snapshot.recordings.inputs(message.own_calls[-1])[1]}
             calls = [call for call in calls if call.name in offered]
             results = {result.id: result async for result in run_tools(calls, tools)}
-            found += filter(None, (_changed_result(call, results[call.id]) for call in calls))
+            recorded = snapshot.step(message).results
+            differences = (_changed_result(c, recorded[c.id], results[c.id]) for c in calls)
+            found += filter(None, differences)
     return found
 
 
@@ -73,8 +79,6 @@ def _schemas_today(offered: Sequence[ToolSchema], tools: Tools) -> Iterator[Tool
             yield schema
 
 
-def _changed_result(call: ToolUse, now: ToolResult) -> str:
-    assert call.result is not None
-    recorded, today = ({"result": r.content, "is_error": r.is_error} for r in (call.result, now))
-    difference = first_difference(recorded, today, "now")
+def _changed_result(call: ToolUse, recorded: ToolResult, now: ToolResult) -> str:
+    difference = first_difference(comparable(recorded), comparable(now), "now")
     return difference and f"The call {call.name} {call.arguments} differs {difference}"

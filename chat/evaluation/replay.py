@@ -170,7 +170,7 @@ class Player:
             yield event
         calls = step.message.tool_call_list
         self._taken_ids.update(call.call_id for call in calls)
-        results = _results_as_they_came([call for call in calls if call.call_id in asked])
+        results = _results_as_they_came(step, [call for call in calls if call.call_id in asked])
         self._results = [(seconds, result, asyncio.Event()) for seconds, result in results]
         self._waiting_ids = _waiting_ids(calls)
         self._pace.restart()
@@ -265,7 +265,7 @@ def _events_from_row(step: Step) -> Iterator[Event]:
         yield Failure(message.notice, message.usage)
 
 
-def _results_as_they_came(calls: Sequence[ToolCall]) -> list[tuple[float, ToolResult]]:
+def _results_as_they_came(step: Step, calls: Sequence[ToolCall]) -> list[tuple[float, ToolResult]]:
     """What the tools returned, and how many seconds after the first of them started.
 
     The notes that stand in for a missing result are left out.
@@ -275,10 +275,7 @@ def _results_as_they_came(calls: Sequence[ToolCall]) -> list[tuple[float, ToolRe
         return []
     start = min(map(_started_at, ran))
     return [
-        (
-            (_finished_at(call) - start).total_seconds(),
-            ToolResult(call.call_id, call.result, is_error=call.state != ToolCall.State.DONE),
-        )
+        ((_finished_at(call) - start).total_seconds(), step.results[call.call_id])
         for call in sorted(ran, key=_finished_at)
     ]
 

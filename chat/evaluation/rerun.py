@@ -7,6 +7,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from uuid import UUID, uuid5
@@ -14,6 +15,7 @@ from uuid import UUID, uuid5
 from django.utils.translation import gettext as _
 
 from chat.agent.events import ToolResult
+from chat.agent.files import ReadFile
 from chat.agent.messages import ToolUse, canonical
 from chat.agent.notices import Notice, joined
 from chat.agent.text import repair_text
@@ -38,6 +40,7 @@ NOT_APPROVED = "This call was not run: it needs approval, and a rerun asks for n
 Question = tuple[str, start.Switches]
 Signature = tuple[str, str]
 Recorded = Mapping[Signature, list[ToolCall]]
+Returned = Mapping[int, tuple[ReadFile, ...]]  # by the tool call's row
 
 
 class Rerun:
@@ -78,6 +81,8 @@ class Rerun:
             tools_off=original.tools_off,
         )
         self._files = {turn.question.pk: turn.question.load_files() for turn in self.turns}
+        calls = (call for turn in self.turns for call in turn.tool_calls)
+        self._returned = {call.pk: call.load_files() for call in calls}
         self._model = model
         self._live_tools = live_tools
 
@@ -92,7 +97,9 @@ class Rerun:
                 thinking=turn.run.thinking if turn.run else None,
                 effort=turn.run.effort if turn.run else None,
                 temperature=(turn.run or self.copy).temperature,
-                wrap_tools=partial(RecordedTools, recorded=recorded, live=self._live_tools),
+                wrap_tools=partial(
+                    RecordedTools, recorded=recorded, files=self._returned, live=self._live_tools
+                ),
                 files=self._files[turn.question.pk],
                 is_rerun=True,
             )
@@ -161,9 +168,12 @@ def by_signature(calls: Iterable[ToolCall]) -> dict[Signature, list[ToolCall]]:
 class RecordedTools(Tools):
     """Offers the model today's tools, but runs one only if `live` and nothing was recorded."""
 
-    def __init__(self, tools: Tools, *, recorded: Recorded, live: bool) -> None:
+    def __init__(
+        self, tools: Tools, *, recorded: Recorded, live: bool, files: Returned | None = None
+    ) -> None:
         super().__init__(tools, tools.conditions)
         self._recorded = recorded
+        self._files = files or {}
         self._live = live
         self._uses: dict[Signature, int] = defaultdict(int)
 
@@ -176,7 +186,7 @@ class RecordedTools(Tools):
             # A repeated call gets its results in their order, and then the last one again.
             match = matches[min(self._uses[key], len(matches) - 1)]
             self._uses[key] += 1
-            return ToolResult(call.id, match.result, match.state != ToolCall.State.DONE)
+            return replace(match.result_with(self._files.get(match.pk, ())), id=call.id)
         if self._live and super().needs_approval(call):
             return ToolResult(call.id, NOT_APPROVED, is_error=True)
         if self._live:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from chat.agent.events import ToolResult
 from chat.agent.files import Label, ReadFile
 from chat.agent.messages import Node
 from chat.agent.tree import Tree
@@ -39,6 +40,7 @@ class Step:
 
     message: Message
     attempts: Sequence[Attempt]
+    results: Mapping[str, ToolResult]  # by the call's id, with their files
 
     @property
     def last(self) -> Attempt | None:
@@ -54,7 +56,7 @@ class Step:
 
 @dataclass
 class Snapshot:
-    """`attachments` are fetched only if a request is derived."""
+    """`attachments` are fetched only if a file is needed."""
 
     conversation: Conversation
     tree: Tree[Message]
@@ -95,7 +97,9 @@ class Snapshot:
                 yield self.step(message)
 
     def step(self, message: Message) -> Step:
-        return Step(message, [self.attempt(call) for call in message.own_calls])
+        calls = message.tool_call_list
+        results = {call.call_id: call.result_with(self.files(call.labels)) for call in calls}
+        return Step(message, [self.attempt(call) for call in message.own_calls], results)
 
     def attempt(self, call: ModelCall) -> Attempt:
         if call not in self.recordings:
@@ -108,17 +112,21 @@ class Snapshot:
     def history(self, leaf_id: int | None) -> list[Node]:
         return [self._nodes[id] for id in self.tree.ids(leaf_id)]
 
+    def files(self, labels: Sequence[Label]) -> tuple[ReadFile, ...]:
+        found = (label for label in labels if label.digest in self._held)
+        return tuple(ReadFile(e, *self._held[e.digest], self.files(e.pictures)) for e in found)
+
+    @cached_property
+    def _held(self) -> dict[str, tuple[bytes, str]]:
+        return {row.digest: (bytes(row.data), row.text) for row in self.attachments}
+
     @cached_property
     def _nodes(self) -> dict[int, Node]:
-        held = {row.digest: (bytes(row.data), row.text) for row in self.attachments}
-
-        def files(labels: Sequence[Label]) -> tuple[ReadFile, ...]:
-            found = (label for label in labels if label.digest in held)
-            return tuple(ReadFile(each, *held[each.digest], files(each.pictures)) for each in found)
-
         def node(message: Message) -> Node:
             if message.role == Message.Role.USER:
-                return question_with(message.content, files(message.labels))
+                return question_with(message.content, self.files(message.labels))
+            if message.role == Message.Role.ASSISTANT:
+                return message.as_reply(self.files)
             return message.value()
 
         return {message.pk: node(message) for message in self.messages}

@@ -16,6 +16,7 @@ from chat.calls.recording import RequestInputs, reading
 from chat.calls.response import Response
 from chat.evaluation.difference import first_difference, side_by_side
 from chat.evaluation.snapshot import Attempt, Snapshot, Step
+from chat.files.file import Reading, file_of
 from chat.models import Conversation, Message, ModelCall
 from chat.providers.profiles import PROFILES
 from chat.providers.protocols import body_parts
@@ -74,7 +75,7 @@ class Verifier:
                 return difference
         if step.message.role == Message.Role.SUMMARY:
             return self._summary(step)
-        difference = self._reply(step)
+        difference = self._reply(step) or _returned_files(step)
         self._taken_ids.update(call.call_id for call in step.message.tool_call_list)
         return difference
 
@@ -130,6 +131,21 @@ class Verifier:
         return ""
 
 
+def _returned_files(step: Step) -> str:
+    """No request carries their bytes, so those are checked against the digest in each label."""
+    for call in step.message.tool_call_list:
+        intact = [
+            file.label
+            for file in step.results[call.call_id].files
+            if file_of("", file.data, Reading("", file.text)).label.digest == file.label.digest
+            and len(file.data) == file.label.size
+        ]
+        for label in call.labels:
+            if label not in intact:
+                return f"The file {label.name!r} that {call} returned is missing or has changed."
+    return ""
+
+
 def request_difference(
     snapshot: Snapshot, call: ModelCall, inputs: RequestInputs | None = None
 ) -> str:
@@ -170,7 +186,7 @@ def _summary_before(snapshot: Snapshot, call: ModelCall) -> str:
 
 
 def _stored(message: Message) -> dict[str, object]:
-    value = message.value()
+    value = message.value(with_files=False)
     return _fields(
         value if isinstance(value, AssistantMessage) else AssistantMessage(message.content)
     )

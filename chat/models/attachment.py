@@ -1,4 +1,4 @@
-"""Attached files, and the pictures made of them. Messages name each by its digest."""
+"""Attached and returned files, and the pictures made of them. Labels name each by its digest."""
 
 from collections.abc import Sequence
 from uuid import UUID
@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import models
 
 from chat.agent.files import File, Label, ReadFile
+from chat.files.names import name_without_path
 
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):
@@ -41,7 +42,8 @@ class AttachmentQuerySet(models.QuerySet["Attachment"]):
         """As they were attached or returned, without what was read in them."""
         rows = self.filter(conversation_id=conversation_id, digest__in={e.digest for e in labels})
         found = dict(rows.values_list("digest", "data"))
-        return tuple(File(each.name, found[each.digest]) for each in labels if each.digest in found)
+        held = (label for label in labels if label.digest in found)
+        return tuple(File(name_without_path(each.name), found[each.digest]) for each in held)
 
 
 class Attachment(models.Model):

@@ -1,7 +1,8 @@
 """Messages and their tool calls."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -19,6 +20,8 @@ from chat.files.file import question_with
 from chat.models.attachment import Attachment
 from chat.models.fields import ExactJSONField, NoticeField
 from chat.models.model_call import Cost, ModelCall, total_usage
+
+LoadFiles = Callable[[Sequence[Label]], tuple[ReadFile, ...]]
 
 
 class MessageQuerySet(models.QuerySet["Message"]):
@@ -159,10 +162,14 @@ class Message(models.Model):
         if self.role == self.Role.SUMMARY:
             problem = "" if self.state == self.State.COMPLETE else self.notice or self.state
             return Compacted(self.content, self.summarised, self.clipped, problem)
+        load = partial(Attachment.objects.load, self.conversation_id)
+        return self.as_reply(load if with_files else None)
+
+    def as_reply(self, load: LoadFiles | None) -> AssistantMessage:
         return AssistantMessage(
             content=self.content,
             reasoning_content=self.reasoning_content,
-            tool_calls=tuple(call.value() for call in self.tool_call_list),
+            tool_calls=tuple(call.value(load) for call in self.tool_call_list),
             passback=tuple(Passback(item["kind"], item["data"]) for item in self.passback),
             model=self.model,
         )
@@ -226,8 +233,16 @@ class ToolCall(models.Model):
         labels = self.labels
         return Attachment.objects.load(self.message.conversation_id, labels) if labels else ()
 
-    def value(self) -> ToolUse:
-        result = ToolResult(self.call_id, self.result, is_error=self.state != self.State.DONE)
+    def result_with(self, files: tuple[ReadFile, ...]) -> ToolResult:
+        return ToolResult(self.call_id, self.result, self.state != self.State.DONE, files)
+
+    def value(self, load: LoadFiles | None = None) -> ToolUse:
+        """Of its files a request needs only the pictures, which `load` gives."""
+        files = (
+            ReadFile(label, b"", pictures=load(label.pictures) if load and label.pictures else ())
+            for label in self.labels
+        )
+        result = self.result_with(tuple(files))
         return ToolUse(self.call_id, self.name, self.arguments, result if self.has_result else None)
 
 

@@ -9,10 +9,12 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+from chat.agent.files import File
 from chat.tools.context import ToolContext
 
 # A model may well write a postcode or an order number without quotes.
 CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+REFUSED = "x-refused"
 
 
 class Parameters:
@@ -34,11 +36,17 @@ class Parameters:
         self._model: type[BaseModel] = create_model(function.__name__, __config__=CONFIG, **fields)
 
     def json_schema(self) -> dict[str, Any]:
-        schema = self._model.model_json_schema(schema_generator=_WithoutFieldTitles)
-        if ToolContext.__name__ in schema.get("$defs", {}):
+        schema = self._model.model_json_schema(schema_generator=_ToolSchemaGenerator)
+        refused = {definition.get(REFUSED) for definition in schema.get("$defs", {}).values()}
+        if ToolContext.__name__ in refused:
             raise TypeError(
                 f"The tool {self._model.__name__} has a ToolContext inside another type, where "
                 "the model would fill it in. Give it a parameter of its own."
+            )
+        if File.__name__ in refused:
+            raise TypeError(
+                f"The tool {self._model.__name__} takes a File, whose bytes the model would have "
+                "to write. Take its name as a str, and find it in a ToolContext's `context.files`."
             )
         for definition in (schema, *schema.get("$defs", {}).values()):
             definition.pop("title", None)
@@ -53,11 +61,16 @@ class Parameters:
         return {field.removeprefix("arg_"): value for field, value in values}
 
 
-class _WithoutFieldTitles(GenerateJsonSchema):
-    """Titles repeat the names, and would cost tokens in every request."""
-
+class _ToolSchemaGenerator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
+        """Titles repeat the names, and would cost tokens in every request."""
         return False
+
+    def dataclass_schema(self, schema: Any) -> dict[str, Any]:
+        """These two are only marked, to be refused where the tool's name is known."""
+        if (cls := schema["cls"]) in (File, ToolContext):
+            return {REFUSED: cls.__name__}
+        return super().dataclass_schema(schema)
 
 
 def _check(parameter: inspect.Parameter, tool_name: str) -> None:

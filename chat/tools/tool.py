@@ -15,7 +15,7 @@ from chat.agent.messages import ToolSchema
 from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
 from chat.tools.parameters import Parameters
-from chat.tools.results import result_text, stream_text
+from chat.tools.results import output_of, stream_output
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,7 +26,10 @@ BUILT_IN = "built in"
 
 
 class ToolError(Exception):
-    """Raise this in a tool to give the model a plain message as a failed result."""
+    """Raise this in a tool to give the model a plain message as a failed result.
+
+    `File`s may follow the message, and are returned with it.
+    """
 
 
 class AnyTool(Protocol):
@@ -91,7 +94,7 @@ class Tool(Generic[P, R]):
         _check_options(self)
         description, argument_descriptions = _read_docstring(function)
         self.parameters = Parameters(function, argument_descriptions)
-        self._reads_files = files and self.parameters.needs_context
+        self._reads_files = files and bool(self.parameters.context_names)
         self.schema = ToolSchema(self.name, description, self.parameters.json_schema())
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -110,7 +113,7 @@ class Tool(Generic[P, R]):
             abandoned.set()
         # An async function under a sync decorator looks sync, yet returns a coroutine.
         value = await value if inspect.isawaitable(value) else value
-        return await stream_text(value) if inspect.isasyncgen(value) else value
+        return await stream_output(value) if inspect.isasyncgen(value) else value
 
     def _call(
         self,
@@ -122,7 +125,7 @@ class Tool(Generic[P, R]):
         function: Callable[..., object] = self._function
         value = function(**self._keywords(arguments, context))
         is_async = inspect.isawaitable(value) or inspect.isasyncgen(value)
-        return value if is_async else result_text(value, is_abandoned)
+        return value if is_async else output_of(value, is_abandoned)
 
     def _keywords(self, arguments: dict[str, Any], context: ToolContext | None) -> dict[str, Any]:
         if context is None and self.parameters.needs_context:

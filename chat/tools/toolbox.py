@@ -5,19 +5,21 @@ import json
 import logging
 import traceback
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from chat.agent.argument_names import with_real_names
 from chat.agent.events import ToolResult
+from chat.agent.files import File
 from chat.agent.messages import ToolSchema, ToolUse
 from chat.agent.nesting import SAFE_DEPTH, is_deeper
 from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
 from chat.tools.results import (
     MAX_RESULT_BYTES,
+    Output,
     TooLargeError,
-    result_text,
+    output_of,
     storable_error,
     storable_result,
 )
@@ -35,6 +37,7 @@ class Conditions:
     in_thread: InThread = asyncio.to_thread
     seconds: float | None = None  # for a tool that has no limit of its own
     max_depth: int = SAFE_DEPTH  # of arguments
+    in_reader_thread: InThread = asyncio.to_thread  # for the pictures that tools return
 
 
 UNLIMITED = Conditions()
@@ -68,13 +71,15 @@ class Tools:
             tool = self._find(call.name)
             arguments = _read_arguments(tool, call.arguments, self.conditions.max_depth)
             value = await _invoke(tool, arguments, context, self.conditions)
-            return ToolResult(call.id, storable_result(result_text(value)))
+            return await self._result(call, output_of(value))
         except TooLargeError as size:
             message = (
                 f"{call.name} ran, but its result of {size} bytes is over the limit of "
                 f"{MAX_RESULT_BYTES:,} and was not kept. Ask it for less."
             )
         except ToolError as error:
+            if any(isinstance(each, File) for each in error.args):
+                return await self._failed_with_files(call, error)
             message = _words(error) or f"{call.name} failed."
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             # A tool can also leak the CancelledError of a task of its own. That is no Stop.
@@ -82,6 +87,17 @@ class Tools:
                 raise
             message = _report(call.name, error)
         return ToolResult(call.id, storable_error(message), is_error=True)
+
+    async def _failed_with_files(self, call: ToolUse, error: ToolError) -> ToolResult:
+        files = [each for each in error.args if isinstance(each, File)]
+        text = "\n".join(each for each in error.args if isinstance(each, str))
+        return await self._result(call, replace(output_of(files), text=text), is_error=True)
+
+    async def _result(self, call: ToolUse, output: Output, is_error: bool = False) -> ToolResult:
+        files, lines = await output.files.read(self.conditions.in_reader_thread)
+        text = "\n".join(filter(None, [output.text, *lines]))
+        storable = storable_error if is_error else storable_result
+        return ToolResult(call.id, storable(text), is_error, files)
 
     def _find(self, name: str) -> AnyTool:
         if tool := self.get(name):

@@ -33,8 +33,10 @@ from chat.agent.files import Label
 from chat.agent.notices import Notice, notice_as_json, notice_from_json
 from chat.agent.summary import Excerpt
 from chat.agent.text import repair_text
+from chat.files.names import name_without_path
 from chat.models.fields import NoticeField, storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
+from chat.tools.files import MAX_RETURNED_FILES
 from chat.tools.tool import VALID_NAME
 from chat.transfer.streaming.spool import Spooled
 
@@ -124,6 +126,19 @@ class _ExportedLabel(Label):
     notes: tuple[AnyNotice, ...] = ()
 
 
+def _without_path(name: str) -> str:
+    if name != name_without_path(name):
+        raise ValueError("it should be a plain file name, with no path")
+    return name
+
+
+@dataclass(frozen=True, slots=True)
+class _ReturnedLabel(_ExportedLabel):
+    name: Annotated[str, AfterValidator(_without_path)]
+    size: Count
+    description: Literal[""] = ""  # only an attached file is described
+
+
 class TimedPiece(BaseModel):
     model_config = STRICT
 
@@ -179,6 +194,9 @@ BY_FIELD: dict[str, Callable[[Any], Any]] = {
     "chat.Conversation.tools_allowed": _shaped_like(list[ToolName] | None),
     "chat.Conversation.tools_barred": _shaped_like(list[ToolName]),
     "chat.Message.files": _shaped_like(list[_ExportedLabel]),
+    "chat.ToolCall.files": _shaped_like(
+        Annotated[list[_ReturnedLabel], Field(max_length=MAX_RETURNED_FILES)]
+    ),
     "chat.Message.passback": _shaped_like(list[Passback]),
     "chat.ModelCall.options": _shaped_like(Options),
     "chat.ModelCall.excerpt": _shaped_like(Excerpt | None),

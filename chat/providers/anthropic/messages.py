@@ -94,9 +94,10 @@ def _call(call: ToolUse) -> Block:
 
 def _result(call: ToolUse) -> Block:
     assert call.result is not None
+    blocks = [*_text(call.result.content), *map(_picture, call.pictures)]
     return {
         "type": "tool_result",
         "tool_use_id": plain_name(call.id),
-        "content": _text(call.result.content) or _text(NO_TEXT),
+        "content": blocks or _text(NO_TEXT),
         "is_error": call.result.is_error,
     }

@@ -13,6 +13,8 @@ from chat.providers.body import option_fields, split_body
 from chat.providers.profile import Profile
 
 NO_ANSWER = AssistantMessage("[No answer was given.]")
+AWAITS_PICTURES = AssistantMessage("[Waiting for the pictures.]")
+RETURNED = "[These pictures are from the tool results above, not from the user: {names}]"
 
 
 def headers(profile: Profile, api_key: str) -> dict[str, str]:
@@ -51,7 +53,17 @@ def _messages(profile: Profile, request: Request) -> Iterator[dict[str, Any]]:
         else:
             yield _assistant(profile, message)
             yield from (_result(profile, call) for call in message.tool_calls)
+            yield from _returned_pictures(profile, message.pictures)
         awaits_answer = isinstance(message, UserMessage) or bool(message.tool_calls)
+
+
+def _returned_pictures(profile: Profile, pictures: tuple[Picture, ...]) -> Iterator[dict[str, Any]]:
+    """A tool's message holds only text, so its pictures follow in a user's."""
+    if pictures:
+        if profile.needs_turns:
+            yield _assistant(profile, AWAITS_PICTURES)
+        names = ", ".join(repr(picture.name) for picture in pictures)
+        yield _user(UserMessage(RETURNED.format(names=names), pictures))
 
 
 def _user(message: UserMessage) -> dict[str, Any]:
