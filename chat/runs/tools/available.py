@@ -26,7 +26,7 @@ def available_tools() -> Tools:
 
 def conditions(in_thread: InThread | None = None) -> Conditions:
     in_thread = in_thread or runtime.tool_threads.run
-    return Conditions(in_thread, conf.tool_timeout(), limits.json_depth())
+    return Conditions(in_thread, conf.tool_timeout(), limits.json_depth(), runtime.parse)
 
 
 def check_tools() -> list[Error]:
