@@ -63,12 +63,6 @@ def load_document_calls(conversation_id: UUID, path: Sequence[int]) -> list[Tool
     return sorted(on_path, key=lambda call: places[call.message_id])
 
 
-def document_calls_before(message: Message) -> list[ToolCall]:
-    if not _stored_calls(message.conversation_id).exists():
-        return []
-    return load_document_calls(message.conversation_id, ids_before(message))
-
-
 def ids_before(message: Message) -> list[int]:
     rows = Message.objects.filter(conversation=message.conversation_id)
     links: Iterable[Any] = rows.values_list("pk", "parent_id", named=True)

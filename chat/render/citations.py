@@ -42,3 +42,6 @@ class _Seen:
 
     def ending(self, ids: Sequence[str]) -> str:
         return ""
+
+    def file(self, name: str) -> None:
+        return None

@@ -22,10 +22,10 @@ def highlight_fences(html: str) -> str:
 
 def _highlight_fence(fence: re.Match[str]) -> str:
     language = LANGUAGES.get(fence[2].lower())
-    return fence[1] + _highlight(unescape(fence[3]), language) if language else fence[0]
+    return fence[1] + highlight(unescape(fence[3]), language) if language else fence[0]
 
 
-def _highlight(code: str, language: Language) -> str:
+def highlight(code: str, language: Language) -> str:
     html, done = [], 0
     for token in _scanner(language).finditer(code):
         rule = token.lastindex
@@ -34,6 +34,13 @@ def _highlight(code: str, language: Language) -> str:
             html.append(f'<span class="{colour}">{escape(token[0], quote=False)}</span>')
             done = token.end()
     return "".join(html) + escape(code[done:], quote=False)
+
+
+def settled_length(code: str, language: Language) -> int:
+    """How much of code that is still growing will keep its colours: whole lines, as a rule."""
+    end = code.rfind("\n") + 1
+    tokens = _scanner(language).finditer(code)
+    return next((each.start() for each in tokens if each.start() < end <= each.end()), end)
 
 
 def _word_colour(token: re.Match[str], language: Language) -> str:

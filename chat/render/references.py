@@ -1,4 +1,4 @@
-"""Lets an answer refer to what lies outside its text, such as the passages that it cites.
+"""Lets an answer refer to what lies outside its text: the passages that it cites, and files.
 
 The sanitiser allows no address of this site, so that a model cannot write one. Whoever knows what
 a reference means writes its HTML, and that goes in once the rest is sanitised.
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from chat.agent.citations import cited_ids
+from chat.render.files import LinkedFile, names_in
 
 
 class References(Protocol):
@@ -22,6 +23,9 @@ class References(Protocol):
     def ending(self, ids: Sequence[str]) -> str:
         """The HTML that follows an answer that cited these, in the order of their numbers."""
 
+    def file(self, name: str) -> LinkedFile | None:
+        """The file of exactly this name, if there is one."""
+
 
 class Resolver:
     """Turns an answer's references into HTML, and numbers its citations as they first appear."""
@@ -35,6 +39,9 @@ class Resolver:
 
     def resolve(self, marker: str) -> str:
         return "".join(self._references.citation(id, self._number(id)) for id in cited_ids(marker))
+
+    def find_file(self, destination: str) -> LinkedFile | None:
+        return next(filter(None, map(self._references.file, names_in(destination))), None)
 
     def ending(self) -> str:
         return self._references.ending(list(self._numbers)) if self._numbers else ""

@@ -10,7 +10,7 @@ from chat.render.definitions import Definitions
 from chat.render.markdown import header_of, render_block, render_group, render_uncoloured
 from chat.render.references import References
 
-Swap = Literal["beforeend", "innerHTML", "outerHTML", "beforebegin", "delete"]
+Swap = Literal["beforeend", "innerHTML", "outerHTML", "beforebegin", "afterend", "delete"]
 
 _FIRST_TAG = re.compile(r"\s*<([\w-]+)")
 # An HTML parser drops table parts that it meets inside a <div>.
@@ -140,7 +140,8 @@ class _OpenBlock:
             self._in_fence, self._is_stale = in_fence, True
         elif not in_fence and _MARKUP.search(text):
             self._is_stale = True
-        if not self._rendered_length or (self._is_stale and self._has_grown_enough()):
+        is_due = self._is_stale and has_grown_enough(self.block.length, self._rendered_length)
+        if is_due or not self._rendered_length:
             return self._render()
         return Patch(self._end_id, "beforeend", self._as_it_is(text))
 
@@ -169,9 +170,6 @@ class _OpenBlock:
             end = marker.end()
         return "".join(html) + escape(text[end:], quote=False)
 
-    def _has_grown_enough(self) -> bool:
-        return self.block.length <= _SHORT + _GROWTH * (self.block.length - self._rendered_length)
-
     def _render(self) -> Patch:
         self._draft = self._definitions.draft()
         html = render_uncoloured(self.block, self._draft)
@@ -186,6 +184,11 @@ class _OpenBlock:
         if is_first:
             return Patch(self._parent, "beforeend", html)
         return Patch(self._id, "outerHTML", html)
+
+
+def has_grown_enough(length: int, rendered_length: int) -> bool:
+    """Whether a text may be rendered again, if all its renderings are to cost as it is long."""
+    return length <= _SHORT + _GROWTH * (length - rendered_length)
 
 
 def _end_of_text(html: str) -> int:

@@ -1,4 +1,4 @@
-"""Prepares a tool call's arguments and result for its card."""
+"""Prepares a tool call's arguments, result and files for its card."""
 
 import json
 from dataclasses import dataclass
@@ -8,13 +8,19 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.text import is_hidden
+from chat.models import ToolCall
 from chat.models.sources import sources_of
+from chat.render.arguments import render_code
+from chat.render.files import LinkedFile
+from chat.views.conversation.linked_files import Place
 
 register = template.Library()
 register.filter("passages", sources_of)
 
 HEAD_LENGTH, TAIL_LENGTH = 2000, 1000
+TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +28,24 @@ class Shortened:
     head: str
     left_out: int = 0
     tail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ReturnedFile:
+    link: LinkedFile
+    size: int
+
+    @property
+    def is_table(self) -> bool:
+        return self.link.name.lower().endswith(TABLE_ENDINGS)
+
+
+@register.filter
+def returned_files(call: ToolCall) -> list[ReturnedFile]:
+    return [
+        ReturnedFile(Place(call, position).link(call.message.conversation_id), label.size)
+        for position, label in enumerate(call.labels)
+    ]
 
 
 @register.filter
@@ -43,14 +67,29 @@ def by_name(arguments: str) -> list[tuple[str, str]]:
 
 
 @register.filter
+def runs_code(call: ToolCall) -> bool:
+    return call.name == RUN_PYTHON
+
+
+@register.filter
+def code(call: ToolCall) -> str:
+    """Coloured. Empty if the call has none, or has more than that to show."""
+    return _reveal(render_code(call.arguments) or "") if runs_code(call) else ""
+
+
+@register.filter
 def revealed(text: str) -> SafeString:
     """Characters that hide or reorder text appear as their code points."""
+    return _reveal(escape(text))
+
+
+def _reveal(html: str) -> SafeString:
     return mark_safe(
         "".join(
             f"<mark>{' '.join(f'U+{ord(each):04X}' for each in run)}</mark>"
             if hides
-            else escape("".join(run))
-            for hides, run in groupby(text, is_hidden)
+            else "".join(run)
+            for hides, run in groupby(html, is_hidden)
         )
     )
 

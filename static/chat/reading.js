@@ -20,6 +20,7 @@ function follow() {
 
   scroller.addEventListener("scroll", noteScroll);
   document.addEventListener("htmx:afterRequest", follow);
+  scroller.addEventListener("load", follow, true); // a picture has no height until then
   follow();
 
   // A growing message box or a phone's keyboard would otherwise cover the end of the answer.

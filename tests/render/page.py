@@ -41,7 +41,13 @@ class Element:
             if patch.swap == "beforeend":
                 target.children += nodes
                 continue
-            assert (patch.swap, len(nodes)) in [("outerHTML", 1), ("delete", 0)]
+            if patch.swap == "innerHTML":
+                target.children = nodes
+                continue
+            if patch.swap == "beforebegin":
+                nodes.append(target)
+            else:
+                assert (patch.swap, len(nodes)) in [("outerHTML", 1), ("delete", 0)]
             [siblings] = [e.children for e in self.walk() if target in e.children]
             index = siblings.index(target)
             siblings[index : index + 1] = nodes
@@ -55,7 +61,7 @@ class _Parser(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         element = Element(tag, dict(attrs))
         self.open[-1].children.append(element)
-        if tag not in ("br", "hr", "input"):
+        if tag not in ("br", "hr", "img", "input"):
             self.open.append(element)
 
     def handle_endtag(self, tag: str) -> None:

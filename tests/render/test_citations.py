@@ -23,6 +23,9 @@ class Known:
     def ending(self, ids):
         return f"<footer>{' '.join(ids)}</footer>"
 
+    def file(self, name):
+        return None
+
 
 def whole(text):
     return parse(render_markdown(text, Known()))

@@ -16,9 +16,11 @@ from chat.agent.events import (
     ToolUseArgsDelta,
     ToolUseStart,
 )
+from chat.agent.sandbox import RUN_PYTHON
 from chat.models import Message, ToolCall
 from chat.models.answer import Answer
 from chat.render import Patch
+from chat.render.arguments import CodeStream
 from chat.views.conversation.answer_text import AnswerText
 from chat.views.conversation.thread import Shown
 
@@ -38,13 +40,14 @@ class Article:
         self._reasoning_length = self._reasoning_ms = 0
         self._thinking = False
         self._cards = {call.call_id: call.state for call in message.tool_call_list}
+        self._code: dict[str, CodeStream] = {}  # by the id of the call
         self._ending = message.state, message.notice
         self._waiting = shown.retry, shown.silent_ms
 
     @property
     def open_length(self) -> int:
-        """How much of its Markdown the next words may cause to be rendered again."""
-        return self._text.open_length
+        """How much of its Markdown and code the next words may cause to be rendered again."""
+        return self._text.open_length + sum(code.open_length for code in self._code.values())
 
     def wait(self, shown: Shown) -> Iterator[Patch]:
         """Show why the reply in flight brings no words, until it does."""
@@ -68,9 +71,10 @@ class Article:
                 case ToolUseStart(id, name):
                     yield from self._fold()
                     yield self._show_card(ToolCall(call_id=id, name=name, state=""))
+                    if name == RUN_PYTHON:
+                        self._code[id] = CodeStream(f"{self._card_id(id)}-arguments")
                 case ToolUseArgsDelta(id):
-                    arguments = escape("".join(event.partial_json for event in run))
-                    yield Patch(f"{self._card_id(id)}-arguments", "beforeend", arguments)
+                    yield from self._add_arguments(id, "".join(each.partial_json for each in run))
 
     def update(self, shown: Shown) -> Iterator[Patch]:
         """Show what has changed in the stored message."""
@@ -87,6 +91,9 @@ class Article:
         for call in message.tool_call_list:
             if self._cards.get(call.call_id) != call.state:
                 yield self._show_card(call)
+                if call.files:
+                    html = render_to_string("chat/returned.html", {"call": call})
+                    yield Patch(self._card_id(call.call_id), "afterend", html)
         if self._ending != (message.state, message.notice):
             self._ending = message.state, message.notice
             yield self._footer(shown)
@@ -109,6 +116,11 @@ class Article:
         if text:
             yield from self._fold()
             yield from self._text.feed(text)
+
+    def _add_arguments(self, call_id: str, text: str) -> list[Patch]:
+        if code := self._code.get(call_id):
+            return code.feed(text)
+        return [Patch(f"{self._card_id(call_id)}-arguments", "beforeend", escape(text))]
 
     def _fold(self) -> Iterator[Patch]:
         if self._thinking:

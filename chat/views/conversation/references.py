@@ -11,7 +11,9 @@ from django.utils.translation import gettext as _
 
 from chat.agent.citations import source_title
 from chat.models.sources import Sources
+from chat.render.files import LinkedFile
 from chat.transfer.safe_markdown import literal
+from chat.views.conversation.linked_files import Files, key_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,7 @@ class PageReferences:
 
     conversation_id: UUID
     sources: Sources
+    files: Files
 
     def supports(self, id: str) -> bool:
         return id in self.sources
@@ -39,6 +42,10 @@ class PageReferences:
     def ending(self, ids: Sequence[str]) -> str:
         cited = [(self._address(id), self.sources[id].source) for id in ids]
         return render_to_string("chat/sources/list.html", {"cited": cited}).strip()
+
+    def file(self, name: str) -> LinkedFile | None:
+        place = self.files.get(key_of(name))
+        return place.link(self.conversation_id) if place else None
 
     def to_copy(self, text: str) -> str:
         text, cited = self.sources.numbered(text)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from django.template.loader import render_to_string
 
-from chat.agent.events import Event, TextDelta
+from chat.agent.events import Event, TextDelta, ToolUseArgsDelta
 from chat.models import Message, ToolCall
 from chat.models.answer import answers_in
 from chat.models.sources import sources_along
 from chat.render import Patch
 from chat.runs.progress import Progress, Stored
 from chat.views.conversation.article import Article
+from chat.views.conversation.linked_files import Files, files_along
 from chat.views.conversation.thread import Shown
 
 QUICK = 2_000  # characters of Markdown, or events, that render in about a millisecond
@@ -30,13 +31,18 @@ class News:
 
 class ShownRun:
     def __init__(
-        self, run_id: int, earlier: Sequence[Message] = (), calls: Sequence[ToolCall] = ()
+        self,
+        run_id: int,
+        earlier: Sequence[Message] = (),
+        calls: Sequence[ToolCall] = (),
+        files: Files | None = None,
     ) -> None:
         """`earlier` are the replies that were cut short just before the run.
 
-        `calls` are those of the document tools in the branch before it.
+        `calls` are those of the document tools in the branch before it, and `files` its files.
         """
         self._run_id, self._earlier, self._calls = run_id, earlier, calls
+        self._files = files or {}
         self._articles: dict[int, Article] = {}
         self._summaries: dict[int, object] = {}
         self._trouble = ""
@@ -54,7 +60,7 @@ class ShownRun:
 
     def is_quick(self, news: News) -> bool:
         """Whether its frame can be rendered on the event loop, and hold up no other stream."""
-        size = sum(len(each.text) if isinstance(each, TextDelta) else 1 for each in news.events)
+        size = sum(map(_size_of, news.events))
         if news.stored is not self._stored:
             if any(each.summarised for each in news.stored.replies):
                 return False  # counting what a summary stands for takes a query
@@ -75,6 +81,7 @@ class ShownRun:
         if (stored := news.stored) is not self._stored:
             answers = answers_in([*self._earlier, *stored.replies])
             sources = sources_along(stored.replies, self._calls)
+            files = files_along(stored.replies, self._files)
             self._stored = stored
             for place, message in enumerate(stored.replies):
                 self._last = Shown(
@@ -82,6 +89,7 @@ class ShownRun:
                     () if place else stored.sibling_ids,
                     answers.get(message.pk),
                     sources=sources[message.pk],
+                    files=files[message.pk],
                 )
                 yield from self._show(self._last)
         if news.events:
@@ -122,6 +130,12 @@ class ShownRun:
         else:
             yield Patch("messages", "beforeend", html)
         self._summaries[message.pk] = status
+
+
+def _size_of(event: Event) -> int:
+    if isinstance(event, ToolUseArgsDelta):
+        return len(event.partial_json)
+    return len(event.text) if isinstance(event, TextDelta) else 1
 
 
 def size_to_render(message: Message) -> int:

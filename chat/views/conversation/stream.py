@@ -14,7 +14,7 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
 from chat.models import Conversation, Message
-from chat.models.sources import document_calls, document_calls_before
+from chat.models.sources import document_calls, ids_before, load_document_calls
 from chat.render import Patch
 from chat.runs import control
 from chat.runs.held import held_runs
@@ -22,6 +22,7 @@ from chat.runs.live import LiveRun
 from chat.runs.progress import NOT_LOADED
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
+from chat.views.conversation.linked_files import files_in, load_files_in
 from chat.views.conversation.meter import load_meter, meter_of
 from chat.views.conversation.paging import PAGE
 from chat.views.conversation.shown_run import ShownRun
@@ -104,13 +105,14 @@ async def _begin(run_id: int, first: Message, live: LiveRun | None) -> ShownRun:
         return replies[0] if replies else None
 
     def from_database() -> ShownRun:
-        calls = document_calls_before(first)
-        return ShownRun(run_id, _cut_before(first, load), calls)
+        id, ids = first.conversation_id, ids_before(first)
+        calls, files = load_document_calls(id, ids), load_files_in(id, ids)
+        return ShownRun(run_id, _cut_before(first, load), calls, files)
 
     if not live:
         return await runtime.read(from_database)
-    calls = document_calls(live.tree.path(first.parent_id))
-    return ShownRun(run_id, _cut_before(first, live.tree.messages.get), calls)
+    path, earlier = live.tree.path(first.parent_id), _cut_before(first, live.tree.messages.get)
+    return ShownRun(run_id, earlier, document_calls(path), files_in(path))
 
 
 def _cut_before(reply: Message, find: Callable[[int], Message | None]) -> list[Message]:

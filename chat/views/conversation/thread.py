@@ -11,7 +11,9 @@ from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.models.answer import Answer, answers_in
 from chat.models.sources import Sources, document_calls, load_document_calls, sources_along
 from chat.render import render_markdown
+from chat.render.files import may_name_files
 from chat.runs.live import LiveRun
+from chat.views.conversation.linked_files import Files, files_along, files_in, load_files_in
 from chat.views.conversation.meter import load_meter
 from chat.views.conversation.paging import PAGE, Held, Paging
 from chat.views.conversation.references import PageReferences
@@ -27,10 +29,11 @@ class Shown:
     has_output: bool = False  # whether the reply in flight has begun to show
     silent_ms: int = 0  # for how long it has brought nothing, if that is long
     sources: Sources = field(default_factory=Sources)  # what it may cite
+    files: Files = field(default_factory=dict)  # what it may name
 
     @property
     def references(self) -> PageReferences:
-        return PageReferences(self.message.conversation_id, self.sources)
+        return PageReferences(self.message.conversation_id, self.sources, self.files)
 
     @property
     def text(self) -> str:
@@ -143,6 +146,8 @@ class Thread:
             self._document_calls(path[: places.start]) if any(map(MARKERS.search, texts)) else []
         )
         sources = sources_along(messages, earlier)
+        before = path[: places.start] if any(map(may_name_files, texts)) else []
+        files = files_along(messages, self._files_in(before))
         for message in messages:
             if message.summarised:
                 message.messages_summarised = message.count_summarised(self.paging.tree)
@@ -156,6 +161,7 @@ class Thread:
                     self.paging.tree.siblings(message.pk),
                     answers.get(message.pk),
                     sources=sources[message.pk],
+                    files=files[message.pk],
                 )
                 for message in messages
             ],
@@ -169,6 +175,11 @@ class Thread:
         if self._in_memory:
             return document_calls(self._in_memory[id] for id in ids)
         return load_document_calls(self._conversation.pk, ids) if ids else []
+
+    def _files_in(self, ids: list[int]) -> Files:
+        if self._in_memory:
+            return files_in(self._in_memory[id] for id in ids)
+        return load_files_in(self._conversation.pk, ids) if ids else {}
 
     def _answer_start(self, path: list[int], place: int) -> int:
         """Replies of several runs in a row may be one text, which is only ever sent whole."""
