@@ -42,6 +42,8 @@ async def call_tool(context, params):
             await anyio.sleep_forever()
         case "structured":
             return types.CallToolResult(content=[], structured_content={"city": "杭州"})
+        case "image" if params.arguments:  # it returns the result that it is given
+            return types.CallToolResult.model_validate(params.arguments)
         case "image":
             image = types.ImageContent(data=IMAGE, mime_type="image/png")
             return types.CallToolResult(content=[image])

@@ -88,14 +88,13 @@ def test_top_level_alternatives_pool_their_properties():
 
 
 @pytest.mark.parametrize("http", ["sessions"], indirect=True)
-async def test_structured_content_is_json_and_an_image_is_no_text(configure, awkward, http):
+async def test_structured_content_is_json_and_an_image_is_a_file(configure, awkward, http):
     configure({"pipe": awkward, "web": http.entry})
     await ready()
     for server in ("pipe", "web"):
         assert (await call(f"{server}__structured")).content == '{"city": "杭州"}'
-        assert (await call(f"{server}__image")).content == (
-            "[The tool returned image/png of 2,000,000 bytes, which cannot be shown as text.]"
-        )
+        [image] = (await call(f"{server}__image")).files
+        assert (image.label.name[-4:], image.data) == (".png", bytes(2_000_000))
         assert (await call(f"{server}__fail")).is_error
         listed = await call(f"{server}__list", ids="[1, 2]", note="[1, 2]")
         assert json.loads(listed.content)[1] == {"ids": [1, 2], "note": "[1, 2]"}

@@ -1,20 +1,27 @@
-"""How a call to a server ends: its result as text for the model, or lost in one of two ways."""
+"""How a call to a server ends: its result as text and files, or lost in one of two ways."""
 
 import json
 from typing import Any
 
+from chat.agent.files import File
+from chat.tools.mcp.files import decode_file
 from chat.tools.tool import ToolError
 
 
-def read_result(result: dict[str, Any]) -> str:
+def read_result(result: dict[str, Any], tool: str) -> str | list[str | File]:
+    """A file with no name of its own is named for the `tool`."""
     blocks = result.get("content", [])
-    parts = [_describe(block) for block in blocks]
+    read = [_read_block(block, tool) for block in blocks]
+    parts = [each for each in read if isinstance(each, str)]
+    files = [each for each in read if isinstance(each, File)]
     structured = result.get("structuredContent")
     if structured is not None and not _is_repeated(structured, blocks):
         parts.append(json.dumps(structured, ensure_ascii=False))
     text = "\n".join(filter(None, parts))
     if result.get("isError"):
-        raise ToolError(text)
+        raise ToolError(text, *files)
+    if files:
+        return [*filter(None, [text]), *files]
     return text or "The tool finished and returned nothing."
 
 
@@ -23,6 +30,7 @@ def _is_repeated(structured: object, blocks: list[dict[str, Any]]) -> bool:
     texts = [block["text"] for block in blocks if "text" in block]
     values = [_parse(text) for text in texts]
     said = [*texts, *values, texts, values] if texts else []
+    said += [*blocks, blocks] if blocks else []  # or a file would come again, as base64
     # What is not an object gets wrapped in one, and a list gets a block for each item.
     return any(structured in (each, {"result": each}, {"content": each}) for each in said)
 
@@ -34,14 +42,17 @@ def _parse(text: str) -> object:
         return text
 
 
-def _describe(block: dict[str, Any]) -> str:
+def _read_block(block: dict[str, Any], tool: str) -> str | File:
     match block:
         case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
             return text
         case {"data": str(data)} | {"resource": {"blob": str(data)}}:
-            kind = block.get("resource", block).get("mimeType", "binary data")
-            size = len(data.rstrip("=")) * 3 // 4
-            return f"[The tool returned {kind} of {size:,} bytes, which cannot be shown as text.]"
+            about = block.get("resource", block)
+            kind = about.get("mimeType") or "binary data"
+            try:
+                return decode_file(data, kind, about.get("uri", ""), tool)
+            except ValueError:
+                return f"[The tool returned {kind} that is not valid base64, so it was not kept.]"
         case {"type": "resource_link", "uri": str(uri)} if not uri.startswith("data:"):
             return f"[Link to {block.get('name', 'a resource')}: {uri}]"
     return f"[The tool returned {block.get('type')} content, which cannot be shown as text.]"

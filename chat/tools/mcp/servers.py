@@ -47,7 +47,8 @@ class ServerTool:
         shapes = self._listed.parameters["properties"]
         arguments = {key: _unwrap(value, shapes.get(key, {})) for key, value in arguments.items()}
         call = self._in_background(self._connection.call(self._listed.name, arguments))
-        return read_result(await asyncio.wrap_future(call))
+        result = await asyncio.wrap_future(call)
+        return await asyncio.to_thread(read_result, result, self._listed.name)
 
 
 def _unwrap(value: object, shape: dict[str, Any]) -> object:
