@@ -1,7 +1,8 @@
 """Ask the agent from a view, a background task or a script. See docs/python.md."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from uuid import UUID
 
@@ -23,6 +24,7 @@ from agentsite.python_api.outcomes import (
     ToolCall,
 )
 from chat.agent.events import ReasoningDelta, TextDelta, ToolResult
+from chat.agent.files import File
 
 if TYPE_CHECKING:
     from agentsite.python_api.asking import RunEvents
@@ -56,6 +58,7 @@ class _Options(TypedDict, total=False):
     system: str | None
     model: str | None
     thinking: bool | None
+    files: Iterable[str | os.PathLike[str] | File] | None
 
 
 def ask(user: Any, message: str, **options: Unpack[_Options]) -> Answer:
@@ -68,6 +71,7 @@ def ask(user: Any, message: str, **options: Unpack[_Options]) -> Answer:
             `AGENT_SYSTEM_PROMPT`.
         model: `MODEL` or `PROVIDER:MODEL`, for this run.
         thinking: Whether the model thinks, in this run.
+        files: Paths or `File`s to attach to the message, which may then be empty.
     """
     return _answer(list(stream(user, message, **options)))
 

@@ -1,8 +1,9 @@
 """Takes a question from `agentsite.api` to a run, and the run's events back to any thread."""
 
+import os
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,13 @@ from agentsite.python_api import outcomes
 from agentsite.python_api.outcomes import Answer, Error, Event, Started, ToolCall
 from chat.agent import events
 from chat.agent.accumulator import Accumulator
+from chat.agent.files import File
 from chat.agent.text import repair_text
+from chat.files.local import Attachable, LocalUpload
 from chat.models import Conversation
 from chat.runs import agents, refusals, start
 from chat.runs.live import LiveRun
+from chat.runs.uploads import read_uploads
 from chat.runtime import runtime
 
 REFUSALS: dict[int, type[Error]] = {
@@ -35,6 +39,7 @@ class Question:
     system: str | None = None
     model: str | None = None
     thinking: bool | None = None
+    files: Iterable[Attachable] | None = None
 
 
 class RunEvents:
@@ -42,6 +47,7 @@ class RunEvents:
 
     def __init__(self, question: Question) -> None:
         _check(question)
+        question = replace(question, files=_listed(question.files))
         if _is_connection_private():
             self._events = _again(runtime.on_callers_connection(partial(_to_the_end, question)))
         else:
@@ -72,6 +78,20 @@ def _check(question: Question) -> None:
         raise TypeError(f"The user must be an instance of {model._meta.label}, not {kind}.")
 
 
+def _listed(files: object) -> list[Attachable]:
+    """Here, as a generator may need its caller's thread."""
+    if files is None:
+        return []
+    # An open file is iterable too, and its lines are not paths.
+    if isinstance(files, str | bytes) or hasattr(files, "read") or not isinstance(files, Iterable):
+        raise TypeError(f"files must be a list of paths and Files, not {type(files).__name__}.")
+    for each in (listed := list(files)):
+        if not isinstance(each, str | os.PathLike | File):
+            kind = type(each).__name__
+            raise TypeError(f"Each of files must be a path or a File(name, data), not {kind}.")
+    return listed
+
+
 def _is_connection_private() -> bool:
     """Whether another thread would miss the caller's rows, or meet its locks."""
     return any(
@@ -98,9 +118,12 @@ async def _converse(question: Question) -> AsyncIterator[Event | Error]:
         return
     yield Started(str(live.run.conversation_id))
     reply, names = Accumulator(), {}
+    files: list[File] = []
     async for batch in live.progress.follow():
         for event in batch:
             reply.add(event)
+            if isinstance(event, events.ToolResult):
+                files += (File(each.label.name, each.data) for each in event.files)
             if isinstance(event, events.TextDelta | events.ReasoningDelta | events.ToolResult):
                 yield event
             elif isinstance(event, events.Done):
@@ -113,7 +136,7 @@ async def _converse(question: Question) -> AsyncIterator[Event | Error]:
     match live.progress.events[-1]:
         case events.Done(notice=notice):
             warned = (each for each in live.progress.events if isinstance(each, events.Warned))
-            yield Answer(text, id, notice, tuple(each.message for each in warned))
+            yield Answer(text, id, notice, tuple(each.message for each in warned), tuple(files))
         case events.Waiting(ids):
             tools = ", ".join(dict.fromkeys(names[each] for each in ids))
             yield outcomes.NeedsApproval(f"The run waits for someone to allow {tools}.", id)
@@ -130,6 +153,8 @@ async def _send(question: Question) -> LiveRun:
         if conversation.agent_name:
             model = model or None  # an empty name is not a choice of the default model
         switches = start.Switches(model, question.thinking)
+        uploads = [LocalUpload(each) for each in question.files or ()]
+        switches = replace(switches, files=await read_uploads(uploads, conversation, switches))
         return await start.send(conversation, question.text, switches)
     except refusals.Refused as refusal:
         raise REFUSALS.get(refusal.status, outcomes.Refused)(str(refusal)) from None

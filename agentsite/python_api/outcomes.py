@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from chat.agent.events import ReasoningDelta, TextDelta, ToolResult
+from chat.agent.files import File
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +27,14 @@ class Answer:
     """The run's last reply, and its last event. `notice` says why, if the text is not whole.
 
     `warnings` say what a request had to go without, such as the agent's temperature.
+    `files` are those that this run's tools returned, oldest first.
     """
 
     text: str
     conversation_id: str
     notice: str = ""
     warnings: tuple[str, ...] = ()
+    files: tuple[File, ...] = ()
 
 
 Event = Started | ReasoningDelta | TextDelta | ToolCall | ToolResult | Answer

@@ -39,6 +39,13 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("-p", dest="prompt", metavar="TEXT", help="do one run; piped input is added to TEXT")
+        add(
+            "--file",
+            action="append",
+            dest="files",
+            metavar="PATH",
+            help="attach this to the first question; may be repeated",
+        )
         add("--conversation", metavar="ID", help="continue this one; a unique prefix will do")
         add("--agent", metavar="NAME", help="talk to this agent")
         add("--model", metavar="M", help="the model to ask, as MODEL or PROVIDER:MODEL")
@@ -79,16 +86,23 @@ def converse(printer: Printer, options: dict[str, Any]) -> bool:
     if thinking is None and not conversation.agent_name:
         thinking = conversation.thinking = False
     switches = Switches(model=model, thinking=thinking, raw=options["raw"])
-    question = None if options["prompt"] is None else read_question(options["prompt"])
-    provider = prepare_provider(conversation, switches)
     with closing(Dialogue(conversation, switches, printer, can_ask(options))) as dialogue:
-        if question:
+        if paths := options["files"]:
+            dialogue.attach(paths)
+        prompt = options["prompt"]
+        question = None if prompt is None else read_question(prompt, bool(paths))
+        provider = prepare_provider(conversation, switches)
+        if question is not None:
             dialogue.resume_waiting()
             dialogue.ask(question)
             return dialogue.has_failed
         printer.note(describe(conversation, provider, switches))
         is_interactive = pipes.stdin_is_terminal()
+        for file in dialogue.files:
+            printer.note(f"[attached] {file.label.name} goes with the first question.")
         repl(dialogue, printer, is_interactive)
+        if dialogue.files and not (is_interactive or dialogue.has_failed):
+            raise CommandError("--file needs a question. Give one with -p, or pipe one in.")
         return dialogue.has_failed and not is_interactive
 
 
@@ -138,9 +152,9 @@ def open_conversation(options: dict[str, Any], model: str | None, printer: Print
     return conversation
 
 
-def read_question(prompt: str) -> str:
+def read_question(prompt: str, has_files: bool) -> str:
     parts = from_argument(prompt, "-p"), pipes.read_piped(limits.message_length(), say)
-    return check_text("\n\n".join(part for part in parts if part.strip()))
+    return check_text("\n\n".join(part for part in parts if part.strip()), has_files)
 
 
 def from_argument(text: str, flag: str) -> str:

@@ -3,10 +3,13 @@
 import asyncio
 import signal
 from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from chat.agent.events import Done, Event, Failure, Stopped, Usage
+from chat.agent.files import ReadFile
+from chat.files.local import LocalUpload
 from chat.management.console.paused_run import PausedRun
 from chat.models import Conversation, Run, ToolCall
 from chat.models.sources import document_calls
@@ -15,6 +18,7 @@ from chat.runs.approvers import asker_may_decide
 from chat.runs.live import LiveRun
 from chat.runs.refusals import Refused, TooLong, not_stored
 from chat.runs.settle import INTERRUPTED, STOPPED
+from chat.runs.uploads import read_uploads
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.runtime.threads import Threads
@@ -50,6 +54,7 @@ class Dialogue:
     ) -> None:
         self.usage = Usage()
         self.has_failed = False
+        self.files: tuple[ReadFile, ...] = ()  # for the next question that is taken
         self._conversation = conversation
         self._switches = switches
         self._printer = printer
@@ -60,6 +65,11 @@ class Dialogue:
         self._signals: list[int] = []
         self._new_signals: asyncio.Queue[int] = asyncio.Queue()
         self._runner.get_loop().call_soon(_forgo_titles)
+
+    def attach(self, paths: Sequence[str]) -> None:
+        """Read these for the next question, and store nothing yet. Raises `Refused`."""
+        uploads = [LocalUpload(path) for path in paths]
+        self.files = self._runner.run(read_uploads(uploads, self._conversation, self._switches))
 
     def ask(self, text: str) -> None:
         """Print one run. Ctrl-C and fatal signals are raised only once it is stored."""
@@ -105,7 +115,9 @@ class Dialogue:
 
     async def _send(self, text: str) -> None:
         is_new = self._conversation._state.adding
-        live = await start.send(self._conversation, text, self._switches)
+        switches = replace(self._switches, files=self._switches.files + self.files)
+        live = await start.send(self._conversation, text, switches)
+        self.files = ()
         await self._ask_for_decisions(await self._print_to_the_end(live, is_new))
 
     async def _compact(self) -> None:
