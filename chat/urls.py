@@ -7,7 +7,7 @@ from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import picker, presets, prompt, tool_switches
 from chat.views.composer.files import download
-from chat.views.conversation import actions, pages, sources, stream, tool_calls
+from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
 from chat.views.http import scripts
 from chat.views.http.hosting import hosted
 from chat.views.sidebar import listing as sidebar
@@ -58,6 +58,14 @@ page_routes = [
     path("c/<uuid:id>/source/<int:tool_call_id>/<slug:source_id>", sources.source, name="source"),
     path("c/<uuid:id>/tool/<int:tool_call_id>/catch-up", tool_calls.catch_up, name="catch_up"),
     path("c/<uuid:id>/tool/<int:tool_call_id>/take-back", tool_calls.take_back, name="take_back"),
+    path(
+        "c/<uuid:id>/tool/<int:tool_call_id>/file/<int:position>", files.returned, name="tool_file"
+    ),
+    path(
+        "c/<uuid:id>/tool/<int:tool_call_id>/rows/<int:position>",
+        files.first_rows,
+        name="first_rows",
+    ),
     path("c/<uuid:id>/always-allowed", tool_calls.always_allowed, name="always_allowed"),
     path("approvals/", approvals.waiting, name="approvals"),
     path("approvals/count", approvals.count, name="approvals_count"),

@@ -25,6 +25,7 @@ READS = """
     chat:title chat:conversation_servers chat:prompt chat:conversation_prompt chat:older chat:newer
     chat:meter chat:result chat:transfer chat:import_progress chat:export_all chat:export chat:file
     chat:approvals chat:approvals_count chat:always_allowed chat:source
+    chat:tool_file chat:first_rows
     chat:stream chat:inspect chat:inspect_run chat:inspect_call chat:busy chat:agent
 """
 WRITES = """
