@@ -64,6 +64,7 @@ class Visit:
         self.search = reply.tool_calls.create(
             call_id="b", name="search_documents", state="done", result=write_result([source], "")
         )
+        reply.tool_calls.filter(call_id="b").update(files=question.files)
         AccessAttempt.objects.update(username="nobody")  # or the owner's sign-in would clear it
 
     def __call__(self, client, method, routes, headers=None, **values):
@@ -81,7 +82,7 @@ class Visit:
         values = self.values | values
         if route.name == "chat:inspect":
             values["message_id"] = self.reply.pk
-        if route.name == "chat:source":
+        if route.name in ("chat:source", "chat:tool_file", "chat:first_rows"):
             values["tool_call_id"] = self.search.pk
         match route.pattern.split("/"):
             case ["admin", "auth", "user", *_]:
