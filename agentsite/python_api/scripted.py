@@ -13,7 +13,8 @@ from django.test import override_settings
 from chat.providers.catalog import Provider
 from chat.providers.profiles import PROFILES
 
-PROVIDER = Provider("scripted", PROFILES["deepseek"], "http://scripted.invalid", "scripted")
+PROFILE = replace(PROFILES["deepseek"], pictures=True)  # it stands in for any model
+PROVIDER = Provider("scripted", PROFILE, "http://scripted.invalid", "scripted")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from io import BytesIO
 import pytest
 from django.contrib.auth.models import User
 from django.db import transaction
+from PIL import Image
 
 from agentsite import File, api
 from agentsite.testing import Call, scripted_model
@@ -41,6 +42,13 @@ async def test_async_with_no_message(owner):
     with scripted_model(Call("first_line"), "Cut."):
         answer = await api.aask(owner, "", files=[NOTE])
     assert answer.files == (File(HEAD, b"one"),)
+
+
+def test_the_scripted_model_takes_a_picture(db):
+    Image.new("RGB", (8, 8), "red").save(png := BytesIO(), "PNG")
+    with scripted_model("Red.") as requests:
+        api.ask(User.objects.create_user("new"), "Colour?", files=[File("a.png", png.getvalue())])
+    assert "image_url" in [part["type"] for part in requests[0]["messages"][-1]["content"]]
 
 
 def test_in_a_transaction_that_is_rolled_back(transactional_db):
