@@ -7,13 +7,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 # Where a link leads. CommonMark allows no bare space there, but models write a name as it is.
-DESTINATION = re.compile(r"(?<=\]\()(?:<[^<>\n]*+>|[^()\n]|\([^()\n]*+\))++(?=\))")
+DESTINATION = re.compile(r"(?<=\]\()(?:<[^<>\n]*+>)?+(?:[^()\n]|\([^()\n]*+\))*+(?=\))")
 _NOT_A_WEB_LINK = re.compile(r"\]\((?!https?://)")
 _LONGEST = 2_000
 _TITLE = re.compile(r""" (?:"[^"]*+"|'[^']*+')$""")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
-_PREFIX = re.compile(r"(?:sandbox:|attachment:|file:(?=/))?(?:\./)?")
-_DEEPEST = 8  # folders in a name
+_MADE_UP_SCHEME = re.compile(r"^(?:sandbox|attachment|file):/*+")
+_WEB_ADDRESS = re.compile(r"//|[A-Za-z][A-Za-z0-9+.-]*+:")
 
 
 class LinkedFile(NamedTuple):
@@ -44,8 +44,6 @@ def names_in(destination: str) -> Iterator[str]:
     written = _TITLE.sub("", destination.strip()).rstrip().removeprefix("<").removesuffix(">")
     for path in dict.fromkeys([written, unquote(unescape(_ESCAPED.sub(r"\1", written)))]):
         yield path
-        yield (path := _PREFIX.sub("", path, count=1))
-        # Models make up the folder, most often as /mnt/data. A bare //host/ is a web address.
-        if path.startswith("/") and not written.startswith("//"):
-            parts = path.rsplit("/", _DEEPEST)
-            yield from ("/".join(parts[start:]) for start in range(1, len(parts)))
+        # A file is kept without its folder, which models make up anyway: most often /mnt/data.
+        if not _WEB_ADDRESS.match(local := _MADE_UP_SCHEME.sub("", path)):
+            yield local.rpartition("/")[2]

@@ -75,7 +75,7 @@ class Placeholders:
         # Most text needs none, so the long pattern is compiled only once it is wanted.
         if _MAY_BE_SPECIAL.search(source):
             source = re.sub(_SPECIAL, self._hide_if_special, source)
-        if "](" in source:
+        if self._resolver and "](" in source:
             source = DESTINATION.sub(self._hide_if_file, source)
         return hide_bars_in_code(source, self._hide)
 

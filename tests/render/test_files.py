@@ -9,7 +9,7 @@ from chat.render.files import LinkedFile
 from tests.render.page import cut, parse
 from tests.render.test_citations import A, Known
 
-NAMES = ["chart.png", "销售 图 (1).png", "清洗后.xlsx", "out/a~b_c.png", "5%20.png", "a&'<b>.csv"]
+NAMES = ["chart.png", "销售 图 (1).png", "清洗后.xlsx", "a~b_c.png", "5%20.png", "a&'<b>.csv"]
 
 
 class WithFiles(Known):
@@ -37,7 +37,7 @@ def addresses(page, tag, attribute):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(
-    "form", ["{}", "./{}", "sandbox:/mnt/data/{}", "/mnt/data/{}", "sandbox:{}", ' {} "A title"']
+    "form", ["{}", "./{}", "sandbox:/mnt/data/{}", "out/{}", "sandbox:{}", ' {} "A title"']
 )
 def test_a_name_is_found_however_it_is_written(name, form):
     for spelling in (name, quote(name)):
@@ -81,7 +81,7 @@ def test_a_citation_in_a_link_follows_it():
     "text",
     [
         "![x](other.png) [x](other file.csv) [x](sandbox:/mnt/data/other.csv)",
-        "![x](/file/0) [x](/file/0) [x](../chart.png) [x](elsewhere/chart.png)",
+        "![x](/file/0) [x](/file/0) [x](chart.png/..) [x](mailto:chart.png)",
         "![x](https://example.com/chart.png) ![x](//example.com/chart.png)",
         "`![x](chart.png)` and $f[0](chart.png)$",
         "```\n![x](销售 图 (1).png)\n```\n\n- a\n\n      [x](out/a~b_c.png)",

@@ -1,9 +1,10 @@
-"""Serves the files that a tool returned, and the first rows of those that are tables."""
+"""Serves the files that were attached or returned, and the first rows of a returned table."""
 
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.views.decorators.cache import cache_control, never_cache
 from django.views.decorators.http import require_safe
@@ -15,6 +16,14 @@ from chat.models import Attachment
 from chat.runtime import runtime
 from chat.views.http.access import own_conversation, signed_in, tool_call_in
 from chat.views.http.downloads import inert_file
+
+
+@require_safe
+@login_required
+@cache_control(private=True, no_cache=True)
+def attached(request: HttpRequest, id: UUID, message_id: int, position: int) -> HttpResponse:
+    message = get_object_or_404(own_conversation(request, id).messages, pk=message_id)
+    return _served(request, id, _label_at(message.labels, position))
 
 
 @require_safe
