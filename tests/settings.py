@@ -15,6 +15,7 @@ for name in [*os.environ, *dotenv_values(Path(__file__).parent.parent / ".env")]
         os.environ[name] = ""
 os.environ["AGENT_HOME"] = tempfile.mkdtemp(prefix="agentsite-test-")
 os.environ["AGENT_TITLES"] = "off"  # a title call would use up a scripted reply
+os.environ["AGENT_SANDBOX"] = "off"  # the list of tools would depend on the machine
 os.environ["AGENT_RETRIES"] = "0"  # the tests of retries ask for them
 # Some tests start runs by the hundred. Those of the limits set their own.
 os.environ["AGENT_MAX_LIVE_RUNS"] = os.environ["AGENT_MAX_RUNS_PER_MINUTE"] = "1000000"

@@ -119,6 +119,12 @@ def model_writes_titles() -> bool:
     return text.lower() not in ("off", "false")
 
 
+def sandbox_is_wanted() -> bool:
+    if (text := option("AGENT_SANDBOX")).lower() not in ("", "auto", "true", "off", "false"):
+        raise OptionError(f"AGENT_SANDBOX is {text!r}, but must be auto or off.")
+    return text.lower() not in ("off", "false")
+
+
 def context_window() -> int | None:
     return int(_positive("AGENT_CONTEXT_WINDOW", int)) or None
 

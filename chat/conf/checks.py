@@ -21,6 +21,7 @@ def check_options(**kwargs: Any) -> list[Error]:
         conf.retries,
         conf.model_writes_titles,
         conf.tool_timeout,
+        conf.sandbox_is_wanted,
         conf.context_budget,
         limits.check,
     )

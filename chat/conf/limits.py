@@ -39,6 +39,7 @@ json_depth = Limit("AGENT_MAX_JSON_DEPTH", 100, highest=SAFE_DEPTH)
 frame_bytes = Limit("AGENT_MAX_FRAME_MB", 16, MB)
 # A token comes in a frame of about 300 bytes, and some models write 384,000 of them.
 reply_bytes = Limit("AGENT_MAX_REPLY_MB", 160, MB)
+sandbox_memory = Limit("AGENT_MAX_SANDBOX_MB", 1024, MB)
 live_runs = Limit("AGENT_MAX_LIVE_RUNS", 20)
 runs_per_minute = Limit("AGENT_MAX_RUNS_PER_MINUTE", 120)
 DAILY_DOLLARS = "AGENT_MAX_DAILY_USD"
@@ -68,6 +69,7 @@ def check() -> None:
         json_depth,
         frame_bytes,
         reply_bytes,
+        sandbox_memory,
         live_runs,
         runs_per_minute,
         daily_dollars,

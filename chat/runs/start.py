@@ -22,7 +22,7 @@ from chat.conf import limits
 from chat.models import Agent, Attachment, Conversation, Message, Run
 from chat.models.conversation import FROM_AGENT, TooManyMessages, title_from
 from chat.models.fields import LARGEST_INTEGER
-from chat.models.message import call_ids
+from chat.models.message import branch_labels, call_ids
 from chat.models.run import LEASE
 from chat.providers.catalog import Provider
 from chat.runs import attachments, quota
@@ -307,7 +307,8 @@ def plan_run(
 ) -> Plan:
     """Put together the model and the toolbox that the loop is given."""
     searches = can_search(run.conversation, agent, path)
-    offered = tools_for(run.conversation, provider, available_tools(), searches)
+    has_files = bool(branch_labels(path))
+    offered = tools_for(run.conversation, provider, available_tools(), searches, has_files)
     tools = Tools(offered, conditions(worker.run_sync_tool))
     if switches.wrap_tools:
         tools = switches.wrap_tools(tools)

@@ -35,6 +35,7 @@ class Runtime:
         self.bulk_threads = Threads("bulk", 16, after_job=connections.close_all)
         # A slow file or web page then delays other ones, and nothing else.
         self.parser_threads = Threads("parser", 2)
+        self.sandbox_threads = Threads("sandbox", 4)  # each watches one call of `run_python`
         self.index_thread = Threads("index", 1, after_job=connections.close_all)
         self.local_model = LocalModelHost()
         self.mcp = McpServers(self.in_background)
@@ -82,6 +83,9 @@ class Runtime:
 
     async def parse(self, function: Callable[[], T], /) -> T:
         return await self.parser_threads.run(function)
+
+    async def in_sandbox_turn(self, function: Callable[[], T], /) -> T:
+        return await self.sandbox_threads.run(function)
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """On an event loop with a thread of its own, for a caller who has none that will last."""

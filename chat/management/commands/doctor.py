@@ -42,6 +42,7 @@ def sections() -> Iterator[Section]:
     yield "Settings", installation.check_settings()
     yield "Network", installation.check_network()
     yield "Database", installation.check_database()
+    yield "Sandbox", installation.check_sandbox()
     if conf.option("AGENT_MCP_CONFIG"):
         yield "MCP servers", installation.check_mcp_servers()
     try:

@@ -1,4 +1,4 @@
-"""What `doctor` finds out about the settings, the network, the database and MCP servers."""
+"""What `doctor` finds out about the settings, the network, the database and the tools."""
 
 import os
 import re
@@ -19,6 +19,7 @@ from chat.conf import limits
 from chat.conf.checks import check_options, check_prices
 from chat.models import ModelCall, disk
 from chat.net import CA_VARIABLES
+from chat.runs.tools.sandbox import sandbox_problem, sandbox_tools
 from chat.runtime import runtime
 
 MCP_WAIT_SECONDS = 30
@@ -116,6 +117,17 @@ def _database_fix(error: Error) -> str:
     if "malformed" in str(error) or "not a database" in str(error):
         return "Restore a backup, or move the file away to begin with an empty one."
     return "Check the free disk space, and that you may write to the file and its folder."
+
+
+def check_sandbox() -> Iterator[Finding]:
+    """Everything else works without one, so its lack is no failure."""
+    try:
+        if sandbox_tools():
+            yield Finding("ok", "run_python works, under bubblewrap")
+        else:
+            yield Finding("note", sandbox_problem() or "run_python is off (AGENT_SANDBOX)")
+    except conf.OptionError:
+        yield Finding("note", "Not checked until the settings above are fixed")
 
 
 def check_mcp_servers() -> Iterator[Finding]:

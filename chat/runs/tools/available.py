@@ -7,11 +7,13 @@ from django.apps import apps
 from django.core.checks import Error
 
 from chat import conf
+from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.threads import InThread
 from chat.conf import limits
 from chat.conf.checks import errors_of
 from chat.runs.tools.builtin import builtin_tools
 from chat.runs.tools.read_result import read_result
+from chat.runs.tools.sandbox import sandbox_tools
 from chat.runtime import runtime
 from chat.runtime.mcp import read_entries
 from chat.tools.loading import LoadError, load_tools
@@ -21,6 +23,8 @@ from chat.tools.toolbox import Conditions, Tools
 
 def available_tools() -> Tools:
     tools = python_tools()
+    if all(tool.name != RUN_PYTHON for tool in tools):  # the user's own wins
+        tools += sandbox_tools()
     return Tools([*tools, *runtime.mcp.tools(taken=[tool.name for tool in tools])], conditions())
 
 
@@ -34,7 +38,7 @@ def check_tools() -> list[Error]:
 
 
 def python_tools() -> list[AnyTool]:
-    """The built-in tools and the user's own. A fault in those raises `conf.OptionError`."""
+    """The built-in tools that need no sandbox, and the user's own. Raises `conf.OptionError`."""
     packages = tuple(app.name for app in apps.app_configs.values() if app.name != "chat")
     own = _own_tools(conf.option("AGENT_TOOLS"), conf.home(), packages)
     return [*builtin_tools(), read_result, *own]

@@ -8,6 +8,7 @@ from django.utils.functional import SimpleLazyObject
 
 from chat.agent.messages import ToolSchema
 from chat.agent.notices import Notice
+from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.tokens import READ_RESULT
 from chat.calls.providers import is_local
@@ -22,6 +23,7 @@ from chat.tools.toolbox import Tools
 # With more, the small model picks the wrong one, and each adds seconds to reading the prompt.
 LOCAL_TOOLS = 3
 # What it gives up first. Before all of these come the user's own, and before those the documents'.
+# run_python comes before everything where there are files, and otherwise last.
 LEAST_NEEDED = (READ_RESULT, "fetch_url", "web_search", "current_time", "calculate", "get_weather")
 MOST_NAMED = 10  # of the tools that were left out
 
@@ -45,7 +47,11 @@ def can_search(conversation: Conversation, agent: Agent | None, path: Sequence[M
 
 
 def tools_for(
-    conversation: Conversation, provider: Provider, available: Tools, searches: bool = False
+    conversation: Conversation,
+    provider: Provider,
+    available: Tools,
+    searches: bool = False,
+    has_files: bool = False,
 ) -> list[AnyTool]:
     usable = usable_tools(SimpleLazyObject(lambda: conversation.owner), available)  # seldom needed
     allowed = (tool for tool in usable if conversation.allows_tool(tool.name))
@@ -54,7 +60,9 @@ def tools_for(
         tools.append(reader)
     ours: list[AnyTool] = [search_documents, read_document] if searches else []
     tools += (tool for tool in ours if not available.get(tool.name))  # the user's own wins
-    return sorted(tools, key=_rank)[:LOCAL_TOOLS] if is_local(provider) else tools
+    if is_local(provider):
+        return sorted(tools, key=lambda tool: _rank(tool, has_files))[:LOCAL_TOOLS]
+    return tools
 
 
 def within_limit(tools: Tools, provider: Provider) -> tuple[tuple[ToolSchema, ...], str]:
@@ -78,7 +86,9 @@ def switched_off(before: list[str], shown: Set[str], on: Set[str]) -> list[str]:
     return sorted((set(before) - shown) | (shown - on)) if shown else before
 
 
-def _rank(tool: AnyTool) -> int:
+def _rank(tool: AnyTool, has_files: bool) -> int:
+    if tool.name == RUN_PYTHON and tool.source == BUILT_IN:
+        return -len(LEAST_NEEDED) - 2 if has_files else 1
     if tool.name in DOCUMENT_TOOLS:
         return -len(LEAST_NEEDED) - 1
     return -LEAST_NEEDED.index(tool.name) if tool.name in LEAST_NEEDED else -len(LEAST_NEEDED)

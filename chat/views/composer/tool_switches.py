@@ -14,10 +14,12 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from chat.agent.messages import ToolSchema
+from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.tokens import READ_RESULT
 from chat.models import Agent, Conversation
 from chat.runs.tools import offer
 from chat.runs.tools.available import available_tools
+from chat.runs.tools.sandbox import sandbox_problem
 from chat.runtime import runtime
 from chat.tools.mcp.connection import ServerState
 from chat.views.http.access import own_or_new_conversation
@@ -61,7 +63,11 @@ def tools_context(
     wanted = {*(conversation.tools_allowed or ()), *(agent.current.tools_on if agent else ())}
     lacking = wanted - {READ_RESULT, *(tool.name for tool in usable)}
     is_known = not _is_connecting(states)
+    lacks_python = conversation.allows_tool(RUN_PYTHON) and all(
+        t.name != RUN_PYTHON for t in usable
+    )
     return {
+        "sandbox_problem": sandbox_problem() if lacks_python else "",
         "lacking_tools": sorted(filter(conversation.allows_tool, lacking)) if is_known else [],
         "has_no_tools": is_known and not inside,
         "servers": states,

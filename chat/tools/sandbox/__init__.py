@@ -1,0 +1,1 @@
+"""Runs a model's Python under bubblewrap. docs/code.md says what that defends."""

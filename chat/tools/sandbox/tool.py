@@ -1,0 +1,84 @@
+"""`run_python`, and the words of its results."""
+
+import errno
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from chat.agent.files import File
+from chat.agent.threads import InThread
+from chat.files.file import MB
+from chat.tools.context import ToolContext
+from chat.tools.sandbox.folder import arrange, listed, quoted
+from chat.tools.sandbox.limits import Limits
+from chat.tools.sandbox.process import CannotStart, Outcome
+from chat.tools.sandbox.sandbox import Sandbox
+from chat.tools.tool import AnyTool, ToolError, tool
+
+WAIT_SECONDS = 600  # for a turn, which does not count as the code's time
+
+
+def python_tool(sandbox: Sandbox, limits: Limits, in_turn: InThread) -> AnyTool:
+    """`in_turn` has a thread for each call that may run at once."""
+
+    @tool(timeout=limits.seconds + WAIT_SECONDS)
+    async def run_python(code: str, context: ToolContext) -> list[str | File]:
+        """Run a Python script with pandas, matplotlib and openpyxl, to analyse files or draw charts. The working folder holds the conversation's files: open them by name. You get what it prints, and the user gets the files that it saves there. Files last between calls, variables do not. There is no network. Chinese fonts are already chosen."""  # noqa: E501
+        abandoned = threading.Event()
+        try:
+            return await in_turn(
+                partial(_run, sandbox, code, context.files, limits, abandoned.is_set)
+            )
+        finally:
+            abandoned.set()
+
+    return run_python
+
+
+def _run(
+    sandbox: Sandbox,
+    code: str,
+    files: Sequence[File],
+    limits: Limits,
+    is_abandoned: Callable[[], bool],
+) -> list[str | File]:
+    folder, notes = arrange(files, limits)
+    try:
+        outcome = sandbox.run(code, folder, limits, is_abandoned)
+    except CannotStart as error:
+        raise ToolError(f"The sandbox did not start, so the code was not run: {error}") from error
+    notes += _notes(outcome, list(folder), limits)
+    text = "\n".join(filter(None, [outcome.output.rstrip("\n"), *(f"[{n}]" for n in notes)]))
+    made = [File(name, data) for name, data in outcome.files.items()]
+    if outcome.status or outcome.stopped:
+        raise ToolError(text, *made)
+    return [text, *made] if text else [*made]
+
+
+def _notes(outcome: Outcome, given: Sequence[str], limits: Limits) -> Iterator[str]:
+    ending = outcome.output[-2_000:]
+    if outcome.stopped:
+        yield f"The code was stopped, and its files were not kept: {outcome.stopped}."
+    elif outcome.status > 0:
+        yield f"Exit status {outcome.status}."
+    elif outcome.status < 0:
+        is_known = -outcome.status in signal.valid_signals()
+        yield f"Ended by a signal: {is_known and signal.strsignal(-outcome.status)}."
+    elif not (outcome.output.strip() or outcome.files or outcome.left_out):
+        yield "The code printed nothing and changed no file. Use print() to see a value."
+    if f"[Errno {errno.ENOSPC}]" in ending:
+        yield f"The disk is full: a call can write {limits.disk // MB} MB. Write less."
+    if outcome.status and "FileNotFoundError" in ending:
+        yield f"The files in the working folder: {listed(list(map(quoted, given))) or 'none'}."
+    if outcome.status and "ModuleNotFoundError" in ending:
+        yield "Nothing can be installed. Use pandas, numpy, matplotlib, openpyxl or Python's own."
+    reasons = {
+        "kind": "only plain, readable files come back, from at most 10 folders deep",
+        "size": f"a file may have {limits.file_bytes // MB} MB, and those of one call "
+        f"{limits.total_bytes // MB} MB. Compress or split them",
+        "count": f"at most {limits.count} files come back from one call. Put them in a zip",
+    }
+    for reason, words in reasons.items():
+        if names := [quoted(name) for name, why in outcome.left_out.items() if why == reason]:
+            yield f"Not kept: {listed(names)}, since {words}."

@@ -1,0 +1,111 @@
+"""Where `run_python` is offered, what is said where it is not, and a whole conversation with it."""
+
+import asyncio
+import json
+import sys
+from dataclasses import replace
+
+import pytest
+
+from chat import conf
+from chat.agent.messages import ToolUse
+from chat.calls.providers import choose
+from chat.files.file import Reading, file_of
+from chat.management.doctor.installation import check_sandbox
+from chat.runs.tools import sandbox as wiring
+from chat.runs.tools.available import available_tools
+from chat.runs.tools.offer import tools_for
+from chat.tools.context import ToolContext
+from chat.tools.sandbox import sandbox as probing
+from tests.support.replies import Call, Reply
+from tests.support.runs import ask
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere it asks for Linux.")
+
+
+@pytest.fixture
+def afresh(monkeypatch, tmp_path):
+    """Another home, so the sandbox is tried again, and a PATH that holds only `tmp_path`."""
+    monkeypatch.setenv("AGENT_SANDBOX", "auto")
+    monkeypatch.setenv("AGENT_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def said():
+    assert available_tools().get("run_python") is None
+    (finding,) = check_sandbox()
+    assert finding.verdict == "note"
+    return finding.text
+
+
+def test_the_setting_switches_it_off(sandbox, monkeypatch):
+    assert not available_tools().get("run_python").approval
+    assert [finding.verdict for finding in check_sandbox()] == ["ok"]
+    monkeypatch.setenv("AGENT_SANDBOX", "off")
+    assert (said(), wiring.sandbox_problem()) == ("run_python is off (AGENT_SANDBOX)", "")
+    monkeypatch.setenv("AGENT_SANDBOX", "none")
+    with pytest.raises(conf.OptionError, match="must be auto or off"):
+        conf.sandbox_is_wanted()
+
+
+@linux_only
+def test_without_bubblewrap_doctor_and_the_menu_say_so(afresh, client, owner, provider):
+    assert "install bubblewrap" in said()
+    client.force_login(owner)
+    assert "install bubblewrap" in client.get("/").text
+    assert "请安装 bubblewrap" in client.get("/", headers={"Accept-Language": "zh-CN"}).text
+
+
+def test_a_system_that_refuses_is_tried_once_and_quoted(sandbox, afresh, tmp_path):
+    refusal = "bwrap: No permissions to create new namespace"
+    script = f"#!/bin/sh\necho >> {tmp_path}/tries; echo '{refusal}' >&2; exit 1"
+    (tmp_path / "bwrap").write_text(script)
+    (tmp_path / "bwrap").chmod(0o755)
+    assert refusal in said()
+    assert "allows user namespaces" in said()
+    assert (tmp_path / "tries").read_text() == "\n"
+
+
+def test_a_missing_package_is_answered_with_the_extra(sandbox, monkeypatch, tmp_path):
+    monkeypatch.setenv("AGENT_HOME", str(tmp_path))
+    monkeypatch.setattr(probing, "PACKAGES", ("not_installed_here",))
+    assert "analysis extra" in said()
+
+
+def test_a_users_own_tool_of_that_name_wins(sandbox, monkeypatch, tmp_path):
+    source = 'from agentsite import tool\n@tool\ndef run_python(code: str):\n    """Mine."""'
+    (tmp_path / "mine.py").write_text(source)
+    monkeypatch.setenv("AGENT_TOOLS", str(tmp_path / "mine.py"))
+    assert available_tools().get("run_python").schema.description == "Mine."
+
+
+def test_the_local_model_gets_it_only_for_files(sandbox, conversation, provider):
+    local = replace(choose(), profile=replace(choose().profile, name="local"))
+
+    def offered(**facts):
+        return [tool.name for tool in tools_for(conversation, local, available_tools(), **facts)]
+
+    assert offered() == ["get_weather", "calculate", "current_time"]
+    assert offered(has_files=True) == ["run_python", "get_weather", "calculate"]
+
+
+async def test_calls_past_four_wait_and_the_wait_is_not_their_time(sandbox, monkeypatch):
+    monkeypatch.setenv("AGENT_TOOL_TIMEOUT", "30")
+    code = "import time; start = time.time(); time.sleep(1); print([start, time.time()])"
+    call, tools = ToolUse("1", "run_python", json.dumps({"code": code})), available_tools()
+    results = await asyncio.gather(*(tools.run(call, ToolContext(None, "")) for _ in range(5)))
+    starts, ends = zip(*(json.loads(result.content) for result in results), strict=True)
+    assert max(starts) > min(ends)
+    assert tools.get("run_python").timeout == 630
+
+
+async def test_a_follow_up_works_on_the_file_that_an_earlier_call_changed(
+    sandbox, runs, provider, conversation
+):
+    codes = "open('a.txt', 'a').write('二')", "print(open('a.txt').read())"
+    for code in codes:
+        provider.script(Reply(Call("run_python", {"code": code})), Reply("好了"))
+    attached = file_of("a.txt", "一".encode(), Reading("text/plain", "一"))
+    await ask(conversation, "加一个字", files=(attached,))
+    await ask(conversation, "现在呢？")
+    assert provider.requests[-1]["messages"][-1]["content"] == "一二"
