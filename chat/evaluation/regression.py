@@ -50,7 +50,7 @@ async def changes(
 
 def is_remote(name: str) -> bool:
     """Whether a tool of this name may need a server, which a test does not have to configure."""
-    return name in (*KEPT, *DOCUMENT_TOOLS, RUN_PYTHON) or "__" in name  # MCP's `server__tool`
+    return name in (*KEPT, *DOCUMENT_TOOLS) or "__" in name  # as in an MCP tool's `server__tool`
 
 
 def _runs(call: ToolUse, tools: Tools) -> bool:

@@ -42,10 +42,11 @@ unclosed.write("kept")
     assert "line 10, in <module>\n    1 / 0" in result.content
 
 
-async def test_a_file_in_a_subfolder_is_at_the_same_path_in_the_next_call(python):
-    first = await python("import os; os.mkdir('out'); open('out/a.csv', 'w').write('1,2')")
-    second = await python("print(open('out/a.csv').read())", files_of(first).items())
-    assert (second.content, second.files) == ("1,2", ())
+async def test_a_file_in_a_subfolder_does_not_replace_its_namesake(python):
+    code = "import os; os.mkdir('out'); open('out/a.csv', 'w').write('new')"
+    result = await python(code, [("a.csv", b"old")])
+    assert files_of(result) == {"out_a.csv": b"new"}
+    assert "Subfolders do not last" in result.content
 
 
 async def test_a_name_that_is_not_text_still_comes_back(python):
@@ -88,16 +89,16 @@ async def test_a_wrong_name_is_answered_with_the_right_ones(python):
 
 
 async def test_every_file_gets_a_place_whatever_its_name(python):
-    names = ["../up.txt", "/abs", "", "表" * 100 + ".csv", "a", "a/b", "twice.csv", "twice.csv"]
+    names = ["../up.txt", "/abs", "..", "表" * 100 + ".csv", "twice.csv", "twice.csv"]
     code = """
 import json, pathlib
 print(json.dumps({str(p): p.read_text() for p in pathlib.Path().rglob("*") if p.is_file()}))
 """
     result = await python(code, [(name, str(n).encode()) for n, name in enumerate(names)])
     listing, note = result.content.splitlines()
-    paths = ["_up.txt", "_abs", "file", "表" * 83 + ".csv", "a (2)", "a/b", "twice (2).csv"]
+    paths = ["up.txt", "abs", "file", "表" * 83 + ".csv", "twice-2.csv"]
     assert json.loads(listing) == {path: str(n) for n, path in enumerate([*paths, "twice.csv"])}
-    assert '"../up.txt" as "_up.txt"' in note
+    assert '"../up.txt" as "up.txt"' in note
 
 
 def test_the_oldest_files_give_way_when_there_are_too_many():

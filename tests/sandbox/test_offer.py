@@ -24,10 +24,10 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere it as
 
 
 @pytest.fixture
-def afresh(monkeypatch, tmp_path):
+def afresh(monkeypatch, settings, tmp_path):
     """Another home, so the sandbox is tried again, and a PATH that holds only `tmp_path`."""
     monkeypatch.setenv("AGENT_SANDBOX", "auto")
-    monkeypatch.setenv("AGENT_HOME", str(tmp_path))
+    settings.AGENT_HOME = tmp_path
     monkeypatch.setenv("PATH", str(tmp_path))
 
 
@@ -66,8 +66,8 @@ def test_a_system_that_refuses_is_tried_once_and_quoted(sandbox, afresh, tmp_pat
     assert (tmp_path / "tries").read_text() == "\n"
 
 
-def test_a_missing_package_is_answered_with_the_extra(sandbox, monkeypatch, tmp_path):
-    monkeypatch.setenv("AGENT_HOME", str(tmp_path))
+def test_a_missing_package_is_answered_with_the_extra(sandbox, monkeypatch, settings, tmp_path):
+    settings.AGENT_HOME = tmp_path
     monkeypatch.setattr(probing, "PACKAGES", ("not_installed_here",))
     assert "analysis extra" in said()
 

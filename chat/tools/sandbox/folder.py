@@ -1,38 +1,31 @@
-"""Gives each of a branch's files a path in the working folder."""
+"""Names a branch's files in the working folder, and the folder's files in the branch."""
 
 import json
-from collections.abc import Sequence
-from itertools import chain, count
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from posixpath import splitext
 
 from chat.agent.files import File
 from chat.files.file import MB
+from chat.files.names import name_without_path
 from chat.tools.sandbox.limits import Limits
 
-MAX_PART = 255  # bytes, which a name of 86 Chinese characters is over
-MAX_DEPTH = 11  # as deep as the supervisor looks
+MAX_BYTES = 255  # of a name, which 86 Chinese characters are over
 MOST_NAMED = 10
 
 
 def arrange(files: Sequence[File], limits: Limits) -> tuple[dict[str, bytes], list[str]]:
-    """By path, and what the model must be told. The newest has first claim to a name and room."""
+    """By name, and what the model must be told. The newest has first claim to a name and room."""
     placed: dict[str, bytes] = {}
-    folders: set[str] = set()
     moved, left_out, room = [], [], limits.given_bytes
-
-    def is_free(path: str) -> bool:
-        return not (path in placed or path in folders or placed.keys() & _folders_of(path))
-
     for file in reversed(files):
         if len(file.data) > room or len(placed) == limits.given_files:
             left_out.append(quoted(file.name))
             continue
-        others = (_flat(file.name, f" ({number})" if number > 1 else "") for number in count(1))
-        path = next(filter(is_free, chain(filter(_is_path, [file.name]), others)))
-        if path != file.name:
-            moved.append(f"{quoted(file.name)} as {quoted(path)}")
-        placed[path], room = file.data, room - len(file.data)
-        folders |= _folders_of(path)
+        name = next(each for each in _names(file.name) if each not in placed)
+        if name != file.name:
+            moved.append(f"{quoted(file.name)} as {quoted(name)}")
+        placed[name], room = file.data, room - len(file.data)
     notes = [f"In the folder under another name: {listed(moved)}."] if moved else []
     if left_out:
         most = f"{limits.given_files:,} files and {limits.given_bytes // MB} MB"
@@ -40,29 +33,26 @@ def arrange(files: Sequence[File], limits: Limits) -> tuple[dict[str, bytes], li
     return placed, notes
 
 
-def _folders_of(path: str) -> set[str]:
-    return set(map(str, PurePosixPath(path).parents))
+def _names(wanted: str) -> Iterator[str]:
+    """That one if Linux allows it, and then others like it."""
+    stem, extension = splitext(name_without_path(wanted))
+    if len(extension.encode()) > MAX_BYTES // 2:
+        stem, extension = stem + extension, ""
+    for number in count(1):
+        ending = f"-{number}{extension}" if number > 1 else extension
+        yield stem.encode()[: MAX_BYTES - len(ending.encode())].decode(errors="ignore") + ending
 
 
-def _is_path(name: str) -> bool:
-    parts = name.split("/")
-    are_names = all(p not in ("", ".", "..") and len(_bytes(p)) <= MAX_PART for p in parts)
-    return are_names and len(parts) <= MAX_DEPTH and name.isprintable()
-
-
-def _flat(name: str, mark: str) -> str:
-    plain = "".join(char if char.isprintable() and char != "/" else "_" for char in name)
-    path = PurePosixPath(plain.lstrip(".") or "file")
-    ending = mark + path.suffix[:20]
-    return _bytes(path.stem)[: MAX_PART - len(_bytes(ending))].decode(errors="ignore") + ending
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="replace")
+def collect(made: Mapping[str, bytes]) -> tuple[list[File], list[str]]:
+    """A conversation has no folders. Without its own, clean/a.csv would replace a.csv."""
+    paths = sorted(made, key=lambda path: "/" in path)  # the others have first claim to a name
+    files = [File(path.replace("/", "_"), made[path]) for path in paths]
+    note = "Subfolders do not last: their files are now in the working folder, named as below."
+    return files, [note] if any("/" in path for path in paths) else []
 
 
 def quoted(name: str) -> str:
-    return json.dumps(name[:MAX_PART], ensure_ascii=False)
+    return json.dumps(name[:MAX_BYTES], ensure_ascii=False)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from chat.files.file import MB
+from chat.tools.files import MAX_RETURNED_BYTES, MAX_RETURNED_FILES
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,9 +17,9 @@ class Limits:
     given_bytes: int = 256 * MB
     given_files: int = 1_000
     # Of the files that come back:
-    count: int = 20
+    count: int = MAX_RETURNED_FILES
     file_bytes: int = 20 * MB
-    total_bytes: int = 50 * MB
+    total_bytes: int = MAX_RETURNED_BYTES
 
 
 class Stopped(Exception):

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Literal, cast
+from typing import IO, Annotated, Literal, cast
 
 import psutil
-from pydantic import NonNegativeInt, TypeAdapter
+from pydantic import Field, NonNegativeInt, TypeAdapter
 
 from chat.files.file import MB
 from chat.tools.sandbox import seccomp
@@ -35,7 +35,7 @@ class CannotStart(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    status: int
+    status: Annotated[int, Field(ge=-64, le=255)]
     files: dict[str, NonNegativeInt]
     left_out: dict[str, Reason]
 

@@ -10,7 +10,7 @@ from chat.agent.files import File
 from chat.agent.threads import InThread
 from chat.files.file import MB
 from chat.tools.context import ToolContext
-from chat.tools.sandbox.folder import arrange, listed, quoted
+from chat.tools.sandbox.folder import arrange, collect, listed, quoted
 from chat.tools.sandbox.limits import Limits
 from chat.tools.sandbox.process import CannotStart, Outcome
 from chat.tools.sandbox.sandbox import Sandbox
@@ -48,9 +48,9 @@ def _run(
         outcome = sandbox.run(code, folder, limits, is_abandoned)
     except CannotStart as error:
         raise ToolError(f"The sandbox did not start, so the code was not run: {error}") from error
-    notes += _notes(outcome, list(folder), limits)
+    made, renamed = collect(outcome.files)
+    notes += [*_notes(outcome, list(folder), limits), *renamed]
     text = "\n".join(filter(None, [outcome.output.rstrip("\n"), *(f"[{n}]" for n in notes)]))
-    made = [File(name, data) for name, data in outcome.files.items()]
     if outcome.status or outcome.stopped:
         raise ToolError(text, *made)
     return [text, *made] if text else [*made]
@@ -63,8 +63,7 @@ def _notes(outcome: Outcome, given: Sequence[str], limits: Limits) -> Iterator[s
     elif outcome.status > 0:
         yield f"Exit status {outcome.status}."
     elif outcome.status < 0:
-        is_known = -outcome.status in signal.valid_signals()
-        yield f"Ended by a signal: {is_known and signal.strsignal(-outcome.status)}."
+        yield f"Ended by a signal: {signal.strsignal(-outcome.status)}."
     elif not (outcome.output.strip() or outcome.files or outcome.left_out):
         yield "The code printed nothing and changed no file. Use print() to see a value."
     if f"[Errno {errno.ENOSPC}]" in ending:
