@@ -330,7 +330,8 @@ def foresee(conversation: Conversation, switches: Switches) -> tuple[Provider, b
     agent = conversation.usable_agent()
     provider = _configure(Run(conversation=conversation), switches, agent)
     searches = can_search(conversation, agent, ())
-    return provider, _runs_code(tools_for(conversation, provider, available_tools(), searches))
+    tools = tools_for(conversation, provider, available_tools(), searches, has_files=True)
+    return provider, _runs_code(tools)
 
 
 def _runs_code(tools: Sequence[AnyTool]) -> bool:

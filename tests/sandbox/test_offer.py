@@ -89,14 +89,19 @@ def test_the_local_model_gets_it_only_for_files(sandbox, conversation, provider)
     assert offered(has_files=True) == ["run_python", "get_weather", "calculate"]
 
 
-async def test_calls_past_four_wait_and_the_wait_is_not_their_time(sandbox, monkeypatch):
-    monkeypatch.setenv("AGENT_TOOL_TIMEOUT", "30")
+async def test_calls_past_four_wait_their_turn(sandbox):
     code = "import time; start = time.time(); time.sleep(1); print([start, time.time()])"
     call, tools = ToolUse("1", "run_python", json.dumps({"code": code})), available_tools()
     results = await asyncio.gather(*(tools.run(call, ToolContext(None, "")) for _ in range(5)))
     starts, ends = zip(*(json.loads(result.content) for result in results), strict=True)
     assert max(starts) > min(ends)
-    assert tools.get("run_python").timeout == 630
+
+
+async def test_the_code_obeys_the_tool_timeout(sandbox, monkeypatch):
+    monkeypatch.setenv("AGENT_TOOL_TIMEOUT", "0.2")
+    call = ToolUse("1", "run_python", json.dumps({"code": "import time; time.sleep(60)"}))
+    result = await available_tools().run(call, ToolContext(None, ""))
+    assert "files were not kept: it timed out after 0.2 s" in result.content
 
 
 async def test_a_follow_up_works_on_the_file_that_an_earlier_call_changed(

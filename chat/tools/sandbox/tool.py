@@ -23,7 +23,7 @@ def python_tool(sandbox: Sandbox, limits: Limits, in_turn: InThread) -> AnyTool:
     """`in_turn` has a thread for each call that may run at once."""
 
     @tool(timeout=limits.seconds + WAIT_SECONDS)
-    async def run_python(code: str, context: ToolContext) -> list[str | File]:
+    async def run_python(code: str, context: ToolContext) -> str | list[str | File]:
         """Run a Python script with pandas, matplotlib and openpyxl, to analyse files or draw charts. The working folder holds the conversation's files: open them by name. You get what it prints, and the user gets the files that it saves there. Files last between calls, variables do not. There is no network. Chinese fonts are already chosen."""  # noqa: E501
         abandoned = threading.Event()
         try:
@@ -42,7 +42,7 @@ def _run(
     files: Sequence[File],
     limits: Limits,
     is_abandoned: Callable[[], bool],
-) -> list[str | File]:
+) -> str | list[str | File]:
     folder, notes = arrange(files, limits)
     try:
         outcome = sandbox.run(code, folder, limits, is_abandoned)
@@ -53,7 +53,7 @@ def _run(
     text = "\n".join(filter(None, [outcome.output.rstrip("\n"), *(f"[{n}]" for n in notes)]))
     if outcome.status or outcome.stopped:
         raise ToolError(text, *made)
-    return [text, *made] if text else [*made]
+    return [*filter(None, [text]), *made] if made else text
 
 
 def _notes(outcome: Outcome, given: Sequence[str], limits: Limits) -> Iterator[str]:
