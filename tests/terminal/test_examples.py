@@ -39,7 +39,7 @@ def test_the_scripts(owner, provider, tmp_path):
     output = subprocess.check_output(
         ["sh", "-ec", script], env=environment(), cwd=tmp_path, stdin=subprocess.DEVNULL, text=True
     )
-    assert [run.state for run in Run.objects.all()] == ["done"] * 4
-    assert Conversation.objects.count() == 3
+    assert [run.state for run in Run.objects.all()] == ["done"] * 5
+    assert Conversation.objects.count() == 4
     [shown] = blocks("json")
     assert re.sub(r'"id": "[\w-]+"', '"id": "…"', output).endswith(shown)
