@@ -41,7 +41,10 @@ def key_of(name: str) -> str:
 
 
 def files_in(messages: Iterable[Message]) -> Files:
-    return _by_name(holder for each in messages for holder in (each, *each.tool_call_list))
+    holders: list[Message | ToolCall] = []
+    for message in messages:
+        holders += [message, *message.tool_call_list]
+    return _by_name(holders)
 
 
 def load_files_in(conversation_id: UUID, path: Sequence[int]) -> Files:
