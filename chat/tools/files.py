@@ -43,7 +43,8 @@ class ReturnedFiles:
 
     async def read(self, in_thread: InThread) -> tuple[tuple[ReadFile, ...], list[str]]:
         """The files as they are stored, and the lines that tell the model of them."""
-        files, lines = [], []
+        files: list[ReadFile] = []
+        lines: list[str] = []
         with closing(Reader(PASTED)) as reader:
             for name, data in self._kept.items():
                 reading, remark = NOT_READ, ""
