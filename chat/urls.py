@@ -6,7 +6,6 @@ from chat.views import approvals, inspect, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import picker, presets, prompt, tool_switches
-from chat.views.composer.files import download
 from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
 from chat.views.http import scripts
 from chat.views.http.hosting import hosted
@@ -90,7 +89,7 @@ page_routes = [
     path("import/progress", transfer.progress, name="import_progress"),
     path("export", transfer.export_all, name="export_all"),
     path("c/<uuid:id>/export", transfer.export, name="export"),
-    path("c/<uuid:id>/file/<int:message_id>/<int:position>", download, name="file"),
+    path("c/<uuid:id>/file/<int:message_id>/<int:position>", files.attached, name="file"),
     path("c/<uuid:id>/stream", stream.stream, name="stream"),
     path("c/<uuid:id>/inspect/<int:message_id>", inspect.message, name="inspect"),
     path("c/<uuid:id>/inspect/run/<int:run_id>", inspect.run, name="inspect_run"),
