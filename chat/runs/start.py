@@ -14,7 +14,6 @@ from django.db.models.functions import Now
 from chat import conf
 from chat.agent.files import ReadFile
 from chat.agent.notices import Notice
-from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.text import repair_text
 from chat.agent.tree import Tree
 from chat.calls.providers import choose, thinks_by_default
@@ -37,13 +36,13 @@ from chat.runs.settle import recover
 from chat.runs.titles import Titles
 from chat.runs.tools.available import available_tools, conditions
 from chat.runs.tools.documents import read_document, search_documents
-from chat.runs.tools.offer import can_search, switched_off, tools_for
+from chat.runs.tools.offer import can_search, runs_code, switched_off, tools_for
 from chat.runs.tools.runner import ToolRunner
+from chat.runs.tools.searchable import large_files
 from chat.runs.waiting import MOVED_ON, end_wait
 from chat.runs.window import excess_tokens, room_for_searches, why_too_long
 from chat.runs.writes import add_reply
 from chat.runtime import Worker, runtime
-from chat.tools.tool import BUILT_IN, AnyTool
 from chat.tools.toolbox import Tools
 
 
@@ -306,9 +305,12 @@ def plan_run(
     allowed_ids: Collection[str] = (),
 ) -> Plan:
     """Put together the model and the toolbox that the loop is given."""
-    searches = can_search(run.conversation, agent, path)
-    has_files = bool(branch_labels(path))
-    offered = tools_for(run.conversation, provider, available_tools(), searches, has_files)
+    available, searched = available_tools(), large_files(path)
+    if searched and runs_code(run.conversation, provider, available):
+        # Code can count and sum a table, and a search would only tempt the model to guess.
+        searched = [label for label in searched if not label.is_for_code]
+    searches = can_search(run.conversation, agent, searched)
+    offered = tools_for(run.conversation, provider, available, searches, bool(branch_labels(path)))
     tools = Tools(offered, conditions(worker.run_sync_tool))
     if switches.wrap_tools:
         tools = switches.wrap_tools(tools)
@@ -327,16 +329,8 @@ def foresee(conversation: Conversation, switches: Switches) -> tuple[Provider, b
         conversation = copy(conversation)
     else:
         conversation = _stored(Conversation.objects.all(), conversation)
-    agent = conversation.usable_agent()
-    provider = _configure(Run(conversation=conversation), switches, agent)
-    searches = can_search(conversation, agent, ())
-    tools = tools_for(conversation, provider, available_tools(), searches, has_files=True)
-    return provider, _runs_code(tools)
-
-
-def _runs_code(tools: Sequence[AnyTool]) -> bool:
-    """A user's own tool of that name need not have the files."""
-    return any(tool.name == RUN_PYTHON and tool.source == BUILT_IN for tool in tools)
+    provider = _configure(Run(conversation=conversation), switches, conversation.usable_agent())
+    return provider, runs_code(conversation, provider, available_tools())
 
 
 def lock(conversation: Conversation) -> Conversation:

@@ -6,17 +6,17 @@ from typing import Any
 
 from django.utils.functional import SimpleLazyObject
 
+from chat.agent.files import Label
 from chat.agent.messages import ToolSchema
 from chat.agent.notices import Notice
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.tokens import READ_RESULT
 from chat.calls.providers import is_local
-from chat.models import Agent, Conversation, Document, Message, ToolCall
+from chat.models import Agent, Conversation, Document, ToolCall
 from chat.models.users import is_permitted
 from chat.providers.catalog import Provider
 from chat.runs.tools.documents import read_document, search_documents
-from chat.runs.tools.searchable import large_files
 from chat.tools.tool import BUILT_IN, AnyTool
 from chat.tools.toolbox import Tools
 
@@ -34,9 +34,9 @@ def usable_tools(user: Any, available: Tools) -> list[AnyTool]:
     return [tool for tool in tools if is_permitted(user, tool.permission)]
 
 
-def can_search(conversation: Conversation, agent: Agent | None, path: Sequence[Message]) -> bool:
+def can_search(conversation: Conversation, agent: Agent | None, files: Sequence[Label]) -> bool:
     """`agent` is the conversation's `usable_agent`. Only a rerun costs queries."""
-    if (agent and agent.has_documents) or large_files(path):
+    if (agent and agent.has_documents) or files:
         return True
     if (original := conversation.rerun_of_id) is None:
         return False
@@ -63,6 +63,12 @@ def tools_for(
     if is_local(provider):
         return sorted(tools, key=lambda tool: _rank(tool, has_files))[:LOCAL_TOOLS]
     return tools
+
+
+def runs_code(conversation: Conversation, provider: Provider, available: Tools) -> bool:
+    """Whether a branch with files gets run_python. A user's own of that name may not see them."""
+    tools = tools_for(conversation, provider, available, has_files=True)
+    return any(tool.name == RUN_PYTHON and tool.source == BUILT_IN for tool in tools)
 
 
 def within_limit(tools: Tools, provider: Provider) -> tuple[tuple[ToolSchema, ...], str]:
