@@ -21,6 +21,8 @@ def sandbox(monkeypatch):
     monkeypatch.setenv("AGENT_SANDBOX", "auto")
     if isinstance(found := found_sandbox(conf.home()), str):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(found)
+    if not (conf.home() / "sandbox").exists():
+        found.run("", {}, Limits())  # lists the fonts, which no test should have to wait for
     return found
 
 

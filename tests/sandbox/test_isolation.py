@@ -58,7 +58,6 @@ os.chdir({str(tmp_path)!r})
 print(sorted(os.listdir()), os.listdir("home"))
 print(*(error_of(open, name, "w") for name in ("open.txt", "new.txt", "home/new.txt")))
 """
-    sandbox.run("", {}, Limits())  # the list of fonts is then on disk
     outcome = Sandbox([home], conf.home() / "sandbox").run(code, {}, Limits())
     assert outcome.output == f"['home', 'open.txt'] []\n{' '.join([str(errno.EROFS)] * 3)}\n"
 
@@ -92,7 +91,7 @@ import os, pathlib
 print("DejaVu" in fonts.read_text(), os.listdir("/tmp"), os.nice(0))
 """
     first = await python(look + "fonts.write_text('{}'); open('/tmp/left', 'w')")
-    assert first.content == (await python(look)).content == "True [] 19"
+    assert first.content == (await python(look)).content == f"True [] {min(os.nice(0) + 5, 19)}"
 
 
 @pytest.mark.parametrize(
@@ -167,8 +166,7 @@ async def test_no_process_outlasts_a_stop(python, mark):
     await until(lambda: not sleepers(mark))
 
 
-async def test_no_process_or_folder_outlasts_a_killed_server(python, mark, tmp_path):
-    await python("")  # the list of fonts is then on disk
+async def test_no_process_or_folder_outlasts_a_killed_server(sandbox, mark, tmp_path):
     program = f"""
 from pathlib import Path
 from chat.tools.sandbox.sandbox import Limits, Sandbox

@@ -122,11 +122,8 @@ def _started(bwrap: str, arguments: list[str]) -> Iterator[tuple[Pipes, Path]]:
         first = psutil.Process(json.load(info)["child-pid"])
         # That ends all the others, and bubblewrap exits once they have gone.
         stack.callback(_kill, first)
-        # These go before the server if memory runs out. And where the kernel shares the processor
-        # between sessions, `nice` alone would count only within this one.
-        for name, value in {"oom_score_adj": "1000", "autogroup": "19"}.items():
-            with suppress(OSError):
-                Path(f"/proc/{first.pid}/{name}").write_text(value)
+        with suppress(OSError):  # if the machine's memory runs out, these go before the server
+            Path(f"/proc/{first.pid}/oom_score_adj").write_text("1000")
         try:
             (root := Path(f"/proc/{first.pid}/root")).stat()
         except OSError as error:

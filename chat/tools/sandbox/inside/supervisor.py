@@ -50,7 +50,7 @@ def run(command: list[str], tasks: int) -> int:
     if not (child := os.fork()):
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        os.nice(19)
+        os.nice(5)  # at 19, a call on a busy machine took ten times as long
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         lower(resource.RLIMIT_NOFILE, 256)
         lower(resource.RLIMIT_NPROC, tasks * 2)  # between two looks of the server; root is exempt
