@@ -48,7 +48,7 @@ def found_sandbox(home: Path) -> Sandbox | str:
 
 def _private_folders() -> list[Path]:
     """Where else keys and data may lie: the user's home, the checkout and a host project."""
-    folders = [os.path.expanduser("~"), Path(chat.__file__).parents[1]]  # noqa: PTH111
-    folders.append(getattr(settings, "BASE_DIR", folders[0]))
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 (`Path.home` raises for a user with none)
+    folders = [home, Path(chat.__file__).parents[1], Path(getattr(settings, "BASE_DIR", home))]
     sqlite = (each for each in settings.DATABASES.values() if "sqlite" in each["ENGINE"])
-    return [*map(Path, folders), *(Path(each["NAME"]).parent for each in sqlite)]
+    return [*folders, *(Path(str(each["NAME"])).parent for each in sqlite)]

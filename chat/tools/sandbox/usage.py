@@ -12,18 +12,19 @@ from pathlib import Path
 from chat.tools.sandbox.layout import WRITABLE
 from chat.tools.sandbox.limits import Limits, too_many_entries, too_many_tasks, too_much_memory
 
+ENDED = FileNotFoundError, ProcessLookupError, PermissionError  # from /proc, as a process goes
 MEMORY = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap|VmPTE):\s+(\d+) kB", re.M)
 
 
 def check_usage(root: Path, limits: Limits) -> None:
     """Raise `Stopped` if it is over a limit. `root` leads to the sandbox's own file system."""
-    with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+    with suppress(*ENDED):
         processes = [each for each in (root / "proc").iterdir() if each.name.isdigit()]
         tasks, memory = len(processes), 0
         for process in processes:
             if tasks > limits.tasks:
                 break
-            with suppress(FileNotFoundError, ProcessLookupError):
+            with suppress(*ENDED):
                 # The first thread may have ended, and then shows no memory.
                 if threads := list((process / "task").iterdir()):
                     tasks += len(threads) - 1

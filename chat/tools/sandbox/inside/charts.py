@@ -29,7 +29,7 @@ class FigureManager(FigureManagerBase):
 
 
 class FigureCanvas(FigureCanvasAgg):
-    manager_class = FigureManager  # type: ignore[assignment]
+    manager_class = FigureManager
     is_saved = False
 
     def __init__(self, figure: Figure | None = None) -> None:

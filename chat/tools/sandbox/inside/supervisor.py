@@ -24,7 +24,7 @@ def main() -> None:
         path.write_bytes(data := sys.stdin.buffer.read(size))
         before[path] = size, sha256(data).digest()
     status = run(job["command"], job["tasks"])
-    folder, files, left_out = Path.cwd(), {}, dict[str, str]()
+    folder, files, left_out = Path.cwd(), dict[str, int](), dict[str, str]()
     room = job["total_bytes"]
     for path, info in walk(folder, folder.stat().st_dev):
         name, (size, digest) = str(path.relative_to(folder)), before.get(path, (-1, b""))
