@@ -38,6 +38,8 @@ ENVIRONMENT = {
     "PYTHONUNBUFFERED": "1",  # what was printed survives a kill, in its order with the traceback
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONHASHSEED": "0",  # a rerun prints a set in the same order
+    # A script that runs once has no use for news of the next pandas.
+    "PYTHONWARNINGS": "ignore::DeprecationWarning,ignore::FutureWarning",
     "MPLCONFIGDIR": MATPLOTLIB,
     "MPLBACKEND": "module://sandbox_charts",
     # Or numpy and pyarrow start a thread for each core, which may be more than the limit.
