@@ -208,4 +208,4 @@ class Reader:
 def _reading(answer: dict[str, Any]) -> Reading:
     pictures = (Picture(**each | {"data": b64decode(each["data"])}) for each in answer["pictures"])
     notes = map(notice_from_json, answer["notes"])
-    return Reading(**answer | {"pictures": tuple(pictures), "notes": tuple(notes)})
+    return Reading(**{**answer, "pictures": tuple(pictures), "notes": tuple(notes)})
