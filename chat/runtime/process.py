@@ -84,8 +84,8 @@ class Runtime:
     async def parse(self, function: Callable[[], T], /) -> T:
         return await self.parser_threads.run(function)
 
-    async def in_sandbox_turn(self, function: Callable[[], T], /) -> T:
-        return await self.sandbox_threads.run(function)
+    async def in_sandbox_turn(self, function: Callable[[], T], user: Any, /) -> T:
+        return await self.sandbox_threads.run(function, owner=user)
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """On an event loop with a thread of its own, for a caller who has none that will last."""

@@ -6,8 +6,8 @@ an executor takes no more work by the time that live runs are saved at exit.
 
 import asyncio
 import threading
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
@@ -20,7 +20,10 @@ Job = tuple[Callable[[], Any], Future[Any]]
 
 
 class Threads:
-    """At most `limit` threads, started as work arrives. Further work waits for its turn."""
+    """At most `limit` threads, started as work arrives. Further work waits for its turn.
+
+    Among jobs with an `owner`, the turn goes to the one whose owner has the fewest running.
+    """
 
     def __init__(
         self,
@@ -34,16 +37,19 @@ class Threads:
         self._usual: deque[Job] = deque()
         self._turns: SimpleQueue[bool] = SimpleQueue()  # True for each job, False to end a thread
         self._lock = threading.Lock()
-        self._wanted: set[Future[Any]] = set()  # the jobs that wait, or run for someone
+        # The jobs that wait, or run for someone, and the owner of each.
+        self._wanted: dict[Future[Any], Hashable] = {}
         self._threads = 0  # without those whose job has been given up
         self._ended = threading.Semaphore(0)
 
-    def submit(self, function: Callable[[], T], *, is_urgent: bool = False) -> Future[T]:
+    def submit(
+        self, function: Callable[[], T], *, is_urgent: bool = False, owner: Hashable = None
+    ) -> Future[T]:
         """It is called with a copy of the caller's context, such as the current span."""
         future: Future[T] = Future()
         job = partial(copy_context().run, function), future
         with self._lock:
-            self._wanted.add(future)
+            self._wanted[future] = owner
             (self._urgent if is_urgent else self._usual).append(job)
             self._turns.put(True)
             self._add_thread_if_needed()
@@ -56,18 +62,18 @@ class Threads:
                 return self._usual[-1][1]
         return self.submit(function)
 
-    async def run(self, function: Callable[[], T]) -> T:
+    async def run(self, function: Callable[[], T], owner: Hashable = None) -> T:
         """Cancelling drops work that still waits.
 
         Work that has begun goes on unobserved. Its thread is replaced, and ends when it does.
         """
-        future = self.submit(function)
+        future = self.submit(function, owner=owner)
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
             with self._lock:
                 if not future.cancel() and future in self._wanted:
-                    self._wanted.remove(future)
+                    del self._wanted[future]
                     self._threads -= 1
                     self._add_thread_if_needed()
             raise
@@ -97,16 +103,23 @@ class Threads:
         if not self._turns.get():
             return None
         with self._lock:
-            function, future = (self._urgent or self._usual).popleft()
+            function, future = self._take(self._urgent or self._usual)
         settle: Callable[[], None] = lambda: None  # noqa: E731
         if future.set_running_or_notify_cancel():
             settle = self._call(function, future)
         # Before the caller hears, so that their next job finds this thread free.
         with self._lock:
             has_place = future in self._wanted
-            self._wanted.discard(future)
+            self._wanted.pop(future, None)
         settle()
         return has_place
+
+    def _take(self, jobs: deque[Job]) -> Job:
+        if self._wanted.get(jobs[0][1]) is None:
+            return jobs.popleft()
+        running = Counter(owner for future, owner in self._wanted.items() if future.running())
+        jobs.remove(job := min(jobs, key=lambda job: running[self._wanted.get(job[1])]))
+        return job
 
     def _call(self, function: Callable[[], T], future: Future[T]) -> Callable[[], None]:
         try:

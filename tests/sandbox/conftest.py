@@ -1,4 +1,3 @@
-import asyncio
 import json
 import os
 from dataclasses import replace
@@ -9,6 +8,7 @@ from chat import conf
 from chat.agent.files import File
 from chat.agent.messages import ToolUse
 from chat.runs.tools.sandbox import found_sandbox
+from chat.runtime import runtime
 from chat.tools.context import ToolContext
 from chat.tools.sandbox.limits import Limits
 from chat.tools.sandbox.tool import python_tool
@@ -31,7 +31,7 @@ def python(sandbox):
     """Calls `run_python` as a model does. Keywords change its limits."""
 
     async def call(code, files=(), **limits):
-        tools = Tools([python_tool(sandbox, replace(Limits(), **limits), asyncio.to_thread)])
+        tools = Tools([python_tool(sandbox, replace(Limits(), **limits), runtime.in_sandbox_turn)])
         context = ToolContext(None, "", [File(*each) for each in files])
         return await tools.run(ToolUse("1", "run_python", json.dumps({"code": code})), context)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import threading
 from dataclasses import replace
 
 import pytest
@@ -15,8 +16,12 @@ from chat.management.doctor.installation import check_sandbox
 from chat.runs.tools import sandbox as wiring
 from chat.runs.tools.available import available_tools
 from chat.runs.tools.offer import tools_for
+from chat.runtime import runtime
 from chat.tools.context import ToolContext
 from chat.tools.sandbox import sandbox as probing
+from chat.tools.sandbox.limits import Limits
+from chat.tools.sandbox.process import Outcome
+from chat.tools.sandbox.tool import python_tool
 from tests.support.replies import Call, Reply
 from tests.support.runs import ask
 
@@ -95,6 +100,37 @@ async def test_calls_past_four_wait_their_turn(sandbox):
     results = await asyncio.gather(*(tools.run(call, ToolContext(None, "")) for _ in range(5)))
     starts, ends = zip(*(json.loads(result.content) for result in results), strict=True)
     assert max(starts) > min(ends)
+
+
+async def test_a_free_turn_goes_to_the_user_with_the_fewest_running():
+    began, ends = [], threading.Semaphore(0)
+
+    class Held:
+        def run(self, code, *args):
+            began.append(code)
+            ends.acquire()
+            return Outcome("Done.")
+
+    async def until_begun(number):
+        async with asyncio.timeout(30):
+            while len(began) < number:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+
+    def call(user):
+        return asyncio.create_task(python(user, ToolContext(user, "")))
+
+    python = python_tool(Held(), Limits(), runtime.in_sandbox_turn)
+    calls = [call("ann") for _ in range(8)]
+    try:
+        await until_begun(4)
+        calls.append(call("bo"))
+        await asyncio.sleep(0)  # it joins the queue
+        ends.release()
+        await until_begun(5)
+        assert began == [*["ann"] * 4, "bo"]
+    finally:
+        ends.release(len(calls))
+        await asyncio.gather(*calls)
 
 
 async def test_the_code_obeys_the_tool_timeout(sandbox, monkeypatch):

@@ -3,11 +3,11 @@
 import errno
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from chat.agent.files import File
-from chat.agent.threads import InThread
 from chat.files.file import MB
 from chat.tools.context import ToolContext
 from chat.tools.sandbox.folder import arrange, collect, listed, quoted
@@ -18,18 +18,20 @@ from chat.tools.tool import AnyTool, ToolError, tool
 
 WAIT_SECONDS = 600  # for a turn, which does not count as the code's time
 
+Result = str | list[str | File]
+InTurn = Callable[[Callable[[], Result], Any], Awaitable[Result]]
 
-def python_tool(sandbox: Sandbox, limits: Limits, in_turn: InThread) -> AnyTool:
-    """`in_turn` has a thread for each call that may run at once."""
+
+def python_tool(sandbox: Sandbox, limits: Limits, in_turn: InTurn) -> AnyTool:
+    """`in_turn` has a thread for each call that may run at once, and shares them among users."""
 
     @tool(timeout=limits.seconds + WAIT_SECONDS)
-    async def run_python(code: str, context: ToolContext) -> str | list[str | File]:
+    async def run_python(code: str, context: ToolContext) -> Result:
         """Run a Python script with pandas, matplotlib and openpyxl, to analyse files or draw charts. The working folder holds the conversation's files: open them by name. You get what it prints, and the user gets the files that it saves there. Files last between calls, variables do not. There is no network. Chinese fonts are already chosen."""  # noqa: E501
         abandoned = threading.Event()
+        run = partial(_run, sandbox, code, context.files, limits, abandoned.is_set)
         try:
-            return await in_turn(
-                partial(_run, sandbox, code, context.files, limits, abandoned.is_set)
-            )
+            return await in_turn(run, context.user)
         finally:
             abandoned.set()
 
@@ -42,7 +44,7 @@ def _run(
     files: Sequence[File],
     limits: Limits,
     is_abandoned: Callable[[], bool],
-) -> str | list[str | File]:
+) -> Result:
     folder, notes = arrange(files, limits)
     try:
         outcome = sandbox.run(code, folder, limits, is_abandoned)
