@@ -5,6 +5,7 @@ from uuid import UUID
 from django.urls import NoReverseMatch, reverse
 
 from chat.agent.events import ToolResult
+from chat.files.names import name_without_path
 from chat.terminal.printer import FileLink
 
 
@@ -18,9 +19,7 @@ def file_links(conversation_id: UUID | str, result: ToolResult) -> list[FileLink
 
 def _url(conversation_id: UUID | str, digest: str, name: str) -> str | None:
     """None in a project that has not included the pages."""
-    last_part = name.replace("\\", "/").rpartition("/")[2]
-    parts = conversation_id, digest, last_part if last_part.strip(".") else "file"
     try:
-        return reverse("chat:linked_file", args=parts)
+        return reverse("chat:linked_file", args=[conversation_id, digest, name_without_path(name)])
     except (NoReverseMatch, AttributeError):  # the latter without ROOT_URLCONF
         return None

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from posixpath import splitext
 
-from chat.agent.files import File, Label, ReadFile
+from chat.agent.files import UNREAD, File, Label, ReadFile
 from chat.agent.threads import InThread
 from chat.files.file import MB, PASTED, Reading, Unusable, file_of
 from chat.files.kinds import PICTURE
@@ -18,7 +18,7 @@ from chat.files.read import Reader
 MAX_RETURNED_FILES = 20
 MAX_RETURNED_BYTES = 50 * MB  # of one call's files together
 MAX_NAMED = 10  # of those that are left out
-NOT_READ = Reading("application/octet-stream")
+NOT_READ = Reading(UNREAD)
 
 
 class ReturnedFiles:
