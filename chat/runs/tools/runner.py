@@ -1,8 +1,8 @@
 """The toolbox of a live run: the real tools, with each start and each result written down."""
 
+import asyncio
 import time
 from collections.abc import Collection, Sequence
-from functools import partial
 from typing import Any
 
 from chat.agent.events import ToolResult
@@ -33,6 +33,8 @@ class ToolRunner:
         self._conversation = recorder.run.conversation
         self._before_run = [message for message in path if message.run_id != recorder.run.pk]
         self._allowed_ids = allowed_ids
+        self._files: dict[int, tuple[File, ...]] = {}  # of one step, by its number
+        self._loading = asyncio.Lock()
 
     def needs_approval(self, call: ToolUse) -> bool:
         tool = self.tools.get(call.name)
@@ -64,9 +66,16 @@ class ToolRunner:
         if user is None:
             refusal = f"The user is not permitted to use {call.name}, so it was not run."
             return ToolResult(call.id, refusal, is_error=True)
-        load = partial(self._recorder.worker.database.read, self._load_files)
-        context = ToolContext(user, str(self._conversation.pk), load_files=load)
+        context = ToolContext(user, str(self._conversation.pk), load_files=self._files_of_step)
         return await self.tools.run(call, context)
+
+    async def _files_of_step(self) -> tuple[File, ...]:
+        """Its calls share one copy, however many they are."""
+        step = len(self._recorder.progress.stored.replies)
+        async with self._loading:
+            if step not in self._files:
+                self._files = {step: await self._recorder.worker.database.read(self._load_files)}
+            return self._files[step]
 
     def _load_files(self) -> tuple[File, ...]:
         """Without those of this step's other calls, whose order is a matter of chance."""
