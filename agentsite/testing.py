@@ -23,7 +23,8 @@ def assert_replays(
     Args:
         path: A file from `agentsite export_chats`.
         keep: The names of tools that are not run, so that their recorded results stand.
-            MCP tools, and those that need approval or a `ToolContext`, are always kept.
+            MCP tools and those that need approval are always kept. So is a call that takes a
+            `ToolContext`, unless it returned files and does not use the context's user.
         system: The system prompt, for an application that does not use the configured one.
             Without it, a conversation with an agent keeps the instructions that it had.
     """

@@ -17,7 +17,7 @@ from chat.runs import approval, start, writes
 from chat.transfer.markdown import as_markdown
 from tests.context import steps
 from tests.replay.steps import export, run_replay
-from tests.returned_files.tools import TODAY
+from tests.returned_files.tools import SEEN, TODAY
 from tests.support.provider import Call, Reply
 from tests.support.runs import ask, branch, finished, in_database
 from tests.transfer.files import content, exported, imported, saved
@@ -108,6 +108,45 @@ async def test_assert_replays_compares_contents_and_not_times(
         monkeypatch.setitem(TODAY, key, value)
         with pytest.raises(AssertionError, match=f"differs at files.{place}"):
             assert_replays(file)
+
+
+async def test_assert_replays_gives_a_tool_the_files_that_it_had(
+    provider, conversation, tmp_path, monkeypatch
+):
+    cut, signed = Call("first_line", {}), Call("first_line", {"signed": True})
+    provider.script(Reply(cut, signed), Reply(write("a", "3\n4")), Reply(cut), Reply("Done."))
+    await ask(conversation, "Cut.", files=(attached("a", "1\n2"),))
+    file = await export(tmp_path / "chat.json", conversation)
+    assert_replays(file)
+    monkeypatch.setitem(TODAY, "line", 1)
+    with pytest.raises(AssertionError) as failure:
+        assert_replays(file)
+    assert str(failure.value).count("differs at files.head.txt") == 2  # not the signed one
+
+
+async def test_assert_replays_runs_a_users_own_run_python(
+    provider, conversation, tmp_path, monkeypatch
+):
+    (tmp_path / "mine.py").write_text(
+        "import os\nfrom agentsite import tool\n@tool\n"
+        'def run_python():\n    """Mine."""\n    return os.environ["PRINTED"]'
+    )
+    monkeypatch.setenv("AGENT_TOOLS", str(tmp_path / "mine.py"))
+    monkeypatch.setenv("PRINTED", "1")
+    provider.script(Reply(Call("run_python", {})), Reply("Done."))
+    await ask(conversation, "Run.")
+    file = await export(tmp_path / "chat.json", conversation)
+    monkeypatch.setenv("PRINTED", "2")
+    with pytest.raises(AssertionError, match="The call run_python"):
+        assert_replays(file)
+
+
+async def test_the_calls_of_a_step_share_one_copy(provider, conversation):
+    provider.script(Reply(Call("first_line", {}), Call("first_line", {"signed": True})), Reply("."))
+    SEEN.clear()
+    await ask(conversation, "Cut.", files=(attached("a", "1\n2"),))
+    first, second = SEEN
+    assert first is second
 
 
 async def test_verify_notices_other_bytes(written):

@@ -8,7 +8,8 @@ from PIL.PngImagePlugin import PngInfo
 from agentsite import File, ToolContext, tool
 from tests.attachments.samples import picture
 
-TODAY = {"time": "9:00", "colour": "teal", "cell": "1"}
+TODAY = {"time": "9:00", "colour": "teal", "cell": "1", "line": 0}
+SEEN = []
 
 
 @tool
@@ -33,6 +34,14 @@ def look_if_allowed(context: ToolContext):
 def count(context: ToolContext):
     """Count the files."""
     return len(context.files)
+
+
+@tool
+def first_line(context: ToolContext, signed: bool = False):
+    """Cut the newest file down to its first line."""
+    SEEN.append(context.files)
+    line = context.files[-1].data.splitlines()[TODAY["line"]]
+    return [context.user.username if signed else "Done.", File("head.txt", line)]
 
 
 @tool
