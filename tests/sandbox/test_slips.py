@@ -1,6 +1,7 @@
 """Mistakes that models often make in their code."""
 
 import io
+import re
 
 from PIL import Image
 
@@ -25,3 +26,13 @@ plt.savefig("/tmp/dropped.png")
 
     found = {name: bars(data) for name, data in files_of(await python(code)).items()}
     assert found == {"red.png": {(255, 0, 0)}, "figure-1.png": {(0, 0, 255)}}
+
+
+async def test_a_wrong_encoding_is_answered_with_the_right_one(python):
+    table = "城市,金额\n杭州,0\n北京,1\n杭州,2\n北京,3\n"
+    given = [("国标.csv", table.encode("gbk")), ("utf.csv", table.encode()), ("a.db", b"\0\xff\0")]
+    result = await python("open('国标.csv').read()", given)
+    [encoding] = re.findall(
+        r'\[Not in UTF-8: "国标.csv" \(try encoding="(.+?)"\)\.\]', result.content
+    )
+    assert table.encode("gbk").decode(encoding) == table

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from posixpath import splitext
 
 from chat.agent.files import File
-from chat.files.file import MB
+from chat.files.file import MB, Unusable
 from chat.files.names import name_without_path
 from chat.tools.sandbox.limits import Limits
 
 MAX_BYTES = 255  # of a name, which 86 Chinese characters are over
 MOST_NAMED = 10
+GUESSED_BYTES = 100_000  # a larger table's outline names its encoding
 
 
 def arrange(files: Sequence[File], limits: Limits) -> tuple[dict[str, bytes], list[str]]:
@@ -49,6 +51,18 @@ def collect(made: Mapping[str, bytes]) -> tuple[list[File], list[str]]:
     files = [File(path.replace("/", "_"), made[path]) for path in paths]
     note = "Subfolders do not last: their files are now in the working folder, named as below."
     return files, [note] if any("/" in path for path in paths) else []
+
+
+def encodings(folder: Mapping[str, bytes]) -> Iterator[str]:
+    """Of text that is not UTF-8. A small file reaches the model decoded, so it cannot tell."""
+    from chat.files.plain import decoded  # slow to import, and seldom needed
+
+    small = [name for name, data in folder.items() if len(data) <= GUESSED_BYTES]
+    for name in small[:MOST_NAMED]:
+        with suppress(Unusable):
+            _, encoding, notes = decoded(folder[name])
+            if notes:
+                yield f"{quoted(name)} (try encoding={quoted(encoding)})"
 
 
 def quoted(name: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from chat.agent.files import File
 from chat.files.file import MB
 from chat.tools.context import ToolContext
-from chat.tools.sandbox.folder import arrange, collect, listed, quoted
+from chat.tools.sandbox.folder import arrange, collect, encodings, listed, quoted
 from chat.tools.sandbox.limits import Limits
 from chat.tools.sandbox.process import CannotStart, Outcome
 from chat.tools.sandbox.sandbox import Sandbox
@@ -27,7 +27,7 @@ def python_tool(sandbox: Sandbox, limits: Limits, in_turn: InTurn) -> AnyTool:
 
     @tool(timeout=limits.seconds + WAIT_SECONDS)
     async def run_python(code: str, context: ToolContext) -> Result:
-        """Run a Python script with pandas, matplotlib and openpyxl, to analyse files or draw charts. The working folder holds the conversation's files: open them by name. You get what it prints, and the user gets the files that it saves there. Files last between calls, variables do not. There is no network. Chinese fonts are already chosen."""  # noqa: E501
+        """Run a Python script with pandas, matplotlib and openpyxl, to analyse files or draw charts. The working folder holds the conversation's files: open them by name. You get what it prints, and the user gets the files that it saves there, and sees the pictures. To place one in your answer, write ![](chart.png) or [text](table.xlsx). Files last between calls, variables do not. There is no network. Chinese fonts are already chosen."""  # noqa: E501
         abandoned = threading.Event()
         run = partial(_run, sandbox, code, context.files, limits, abandoned.is_set)
         try:
@@ -51,14 +51,14 @@ def _run(
     except CannotStart as error:
         raise ToolError(f"The sandbox did not start, so the code was not run: {error}") from error
     made, renamed = collect(outcome.files)
-    notes += [*_notes(outcome, list(folder), limits), *renamed]
+    notes += [*_notes(outcome, folder, limits), *renamed]
     text = "\n".join(filter(None, [outcome.output.rstrip("\n"), *(f"[{n}]" for n in notes)]))
     if outcome.status or outcome.stopped:
         raise ToolError(text, *made)
     return [*filter(None, [text]), *made] if made else text
 
 
-def _notes(outcome: Outcome, given: Sequence[str], limits: Limits) -> Iterator[str]:
+def _notes(outcome: Outcome, given: dict[str, bytes], limits: Limits) -> Iterator[str]:
     ending = outcome.output[-2_000:]
     if outcome.stopped:
         yield f"The code was stopped, and its files were not kept: {outcome.stopped}."
@@ -72,6 +72,8 @@ def _notes(outcome: Outcome, given: Sequence[str], limits: Limits) -> Iterator[s
         yield f"The disk is full: a call can write {limits.disk // MB} MB. Write less."
     if outcome.status and "FileNotFoundError" in ending:
         yield f"The files in the working folder: {listed(list(map(quoted, given))) or 'none'}."
+    if outcome.status and "UnicodeDecodeError" in ending and (guesses := [*encodings(given)]):
+        yield f"Not in UTF-8: {listed(guesses)}."
     if outcome.status and "ModuleNotFoundError" in ending:
         yield "Nothing can be installed. Use pandas, numpy, matplotlib, openpyxl or Python's own."
     reasons = {
