@@ -7,11 +7,13 @@ from chat.models.attachment import Attachment
 from chat.models.conversation import Conversation
 from chat.models.document import Document, Original, Passage
 from chat.models.entry import MessageEntry, PassageEntry
+from chat.models.evaluation import Evaluation, Result
 from chat.models.imports import Import
 from chat.models.ledger import LedgerEntry
 from chat.models.message import Message, ToolCall
 from chat.models.model_call import ModelCall
 from chat.models.quota import Quota
+from chat.models.rating import Case, Rating
 from chat.models.recording import JournalEntry, Recording, RequestPart
 from chat.models.run import Run
 from chat.models.token import ApiToken
@@ -22,9 +24,11 @@ __all__ = [
     "AgentVersion",
     "ApiToken",
     "Attachment",
+    "Case",
     "Conversation",
     "Document",
     "Embedder",
+    "Evaluation",
     "Import",
     "JournalEntry",
     "LedgerEntry",
@@ -35,8 +39,10 @@ __all__ = [
     "Passage",
     "PassageEntry",
     "Quota",
+    "Rating",
     "Recording",
     "RequestPart",
+    "Result",
     "Run",
     "ToolCall",
     "Vector",

@@ -93,6 +93,11 @@ class HiddenManager(models.Manager["Conversation"]):
 
 
 class Conversation(models.Model):
+    class Kind(models.TextChoices):
+        CHAT = "chat", gettext_lazy("Chat")
+        RERUN = "rerun", gettext_lazy("Rerun")
+        EVALUATION = "evaluation", gettext_lazy("Evaluation")
+
     id = models.UUIDField(gettext_lazy("ID"), primary_key=True, default=uuid.uuid4, editable=False)
     # Empty once it is deleted, until its rows are erased.
     owner = models.ForeignKey(
@@ -102,6 +107,7 @@ class Conversation(models.Model):
         related_name="chat_conversations",
         verbose_name=gettext_lazy("owner"),
     )
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.CHAT)
     title = models.CharField(max_length=200, blank=True)
     is_renamed = models.BooleanField(default=False, help_text="Whether the user chose the title.")
     is_pinned = models.BooleanField(default=False)
@@ -164,6 +170,10 @@ class Conversation(models.Model):
         help_text="The original's leaf then, as an index in its messages.",
     )
     rerun_notice = NoticeField(blank=True, help_text="Why a rerun's next question was refused.")
+    # What it answered or judged for.
+    result = models.ForeignKey(
+        "chat.Result", models.SET_NULL, null=True, blank=True, related_name="conversations"
+    )
     created_at = models.DateTimeField(gettext_lazy("created at"), default=timezone.now)
     updated_at = models.DateTimeField(gettext_lazy("updated at"), default=timezone.now)
 

@@ -192,12 +192,25 @@ class ToolCall(models.Model):
         ALWAYS = "always", _("Always allowed")
         DENIED = "denied", _("Denied")
 
+    class Source(models.TextChoices):
+        LIVE = "live", _("Live")
+        GIVEN = "given", _("Given by the case")
+        RECORDED = "reused", _("Reused")
+        APPROXIMATE = "approximate", _("Approximate")
+        NOT_RUN = "not run", _("Not run")
+
     message = models.ForeignKey(Message, models.CASCADE, related_name="tool_calls")
     call_id = models.TextField()
     name = models.TextField()
     arguments = models.TextField(blank=True, help_text="As the model sent them.")
     state = models.CharField(max_length=20, choices=State, default=State.PENDING)
     result = models.TextField(blank=True)
+    source = models.CharField(
+        max_length=20,
+        choices=Source,
+        blank=True,
+        help_text="Where the result came from, in a rerun or an evaluation.",
+    )
     files = ExactJSONField(default=list, blank=True, help_text="Labels of the returned files.")
     started_at = models.DateTimeField(null=True, blank=True)
     duration_ms = models.PositiveIntegerField(null=True, blank=True)

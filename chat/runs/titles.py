@@ -94,8 +94,8 @@ def is_coming(conversation: Conversation) -> bool:
 
 def _is_wanted(conversation: Conversation, calls: Iterable[ModelCall]) -> bool:
     """A call that failed is not made again. One that gave way to an answer is."""
-    is_named = conversation.is_renamed or conversation.import_key or conversation.rerun_of_id
-    if is_named or not conf.model_writes_titles():
+    is_named = conversation.is_renamed or conversation.import_key
+    if is_named or conversation.kind != Conversation.Kind.CHAT or not conf.model_writes_titles():
         return False
     made = (call for call in calls if call.purpose == ModelCall.Purpose.TITLE)
     return all(call.state == ModelCall.State.STOPPED for call in made)
