@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from chat.agent.events import ReasoningDelta, TextDelta, ToolResult
-from chat.agent.files import File
+from chat.agent.outcome import Answer as Answer
+from chat.agent.outcome import ToolCall as ToolCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,30 +12,6 @@ class Started:
     """The question is stored. This is the first event."""
 
     conversation_id: str
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    """`arguments` is the text as the model sent it, which need not be valid JSON."""
-
-    id: str
-    name: str
-    arguments: str
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """The run's last reply, and its last event. `notice` says why, if the text is not whole.
-
-    `warnings` say what a request had to go without, such as the agent's temperature.
-    `files` are those that this run's tools returned, oldest first.
-    """
-
-    text: str
-    conversation_id: str
-    notice: str = ""
-    warnings: tuple[str, ...] = ()
-    files: tuple[File, ...] = ()
 
 
 Event = Started | ReasoningDelta | TextDelta | ToolCall | ToolResult | Answer

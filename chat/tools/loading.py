@@ -35,7 +35,7 @@ def load_tools(
     Relative paths start at `home`.
     """
     entries = [entry for name in names.split(",") if (entry := name.strip().strip("\"'"))]
-    named = [_locate(entry, home) for entry in entries]
+    named = [locate(entry, home) for entry in entries]
     sources = [*filter(_is_ours, (f"{package}.tools" for package in packages)), *named]
     taken = {each.name: each for each in built_in}
     found: list[AnyTool] = []
@@ -65,7 +65,7 @@ def _is_ours(module: str) -> bool:
     return any(file.is_file() and b"agentsite" in file.read_bytes() for file in files)
 
 
-def _locate(entry: str, home: Path) -> Path | str:
+def locate(entry: str, home: Path) -> Path | str:
     """A file's full path, or a module's name."""
     if entry.lower().endswith(".py"):
         try:
@@ -81,12 +81,15 @@ def _locate(entry: str, home: Path) -> Path | str:
     return entry
 
 
-def _tools_in(source: Path | str) -> list[Tool[..., object]]:
+def import_source(source: Path | str) -> ModuleType:
     try:
-        is_file = isinstance(source, Path)
-        module = _import_file(Path(source)) if is_file else importlib.import_module(str(source))
+        return _import_file(source) if isinstance(source, Path) else importlib.import_module(source)
     except (Exception, SystemExit) as error:
-        raise LoadError(_explain(error, source)) from error
+        raise LoadError(explain(error, source)) from error
+
+
+def _tools_in(source: Path | str) -> list[Tool[..., object]]:
+    module = import_source(source)
     # Not `isinstance`, which would wake lazy objects such as Django's settings.
     if tools := [each for each in vars(module).values() if type(each) is Tool]:
         _check_redefined(module)
@@ -145,7 +148,8 @@ def _check_neighbours(files: Collection[Path]) -> None:
                 raise LoadError(f"{used} is imported in place of {neighbour}. Rename one of them.")
 
 
-def _explain(error: BaseException, source: Path | str) -> str:
+def explain(error: BaseException, source: Path | str) -> str:
+    """With the user's own line, or else `source`."""
     kind = type(error).__name__
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return f"{error.filename}, line {error.lineno}: {kind}: {error.msg}"
