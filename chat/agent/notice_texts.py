@@ -29,6 +29,47 @@ TEXTS = {
         "0.8 or newer, and a system that allows user namespaces, which Docker and Ubuntu restrict. "
         "docs/code.md says how to allow them."
     ),
+    # Why a case failed, or could not be judged
+    "answer_unfinished": gettext_noop("The answer was not finished."),
+    "answer_is_empty": gettext_noop("The final answer is empty."),
+    "no_tool": gettext_noop("no tool"),
+    "tool_not_called": gettext_noop("It should call %(name)s, and called %(called)s."),
+    "tool_forbidden": gettext_noop("It called %(name)s, which it should not."),
+    "tool_no_longer_called": gettext_noop(
+        "It no longer calls %(name)s, as the recorded turn did. It called %(called)s."
+    ),
+    "tool_newly_called": gettext_noop("It called %(name)s, which the recorded turn did not."),
+    "text_missing": gettext_noop("The answer should contain “%(text)s”."),
+    "text_forbidden": gettext_noop("The answer should not contain “%(text)s”."),
+    "check_failed": gettext_noop("The check %(name)s failed."),
+    "check_raised": gettext_noop("The check %(name)s raised an error: %(cause)s"),
+    "check_returned": gettext_noop(
+        "The check %(name)s returned a value of type %(kind)s. Return True or None to pass, and "
+        "False or a reason to fail."
+    ),
+    "check_timed_out": gettext_noop("The check %(name)s did not end within %(seconds)s s."),
+    "rubric_not_judged": gettext_noop(
+        "The case has a rubric, and there is no judge. Choose a judge model."
+    ),
+    "rubric_not_met": gettext_noop(
+        "The judge finds that the answer does not meet the rubric. %(reason)s"
+    ),
+    "answer_worse": gettext_noop(
+        "In both orders, the judge finds the new answer (B) worse than the recorded one (A). "
+        "%(reason)s"
+    ),
+    "judge_undecided": gettext_noop(
+        "The judge preferred the recorded answer in only one of the two orders, which counts as a "
+        "tie."
+    ),
+    "verdict_unreadable": gettext_noop(
+        "The judge gave no verdict that can be read. Try again, or choose a stronger judge model."
+    ),
+    "too_long_to_judge": gettext_noop(
+        "The question, answers and rubric do not fit the judge, which has room for %(tokens)s "
+        "tokens and %(characters)s characters (AGENT_MAX_MESSAGE_LENGTH). Choose a judge model "
+        "with a larger window, or raise that limit."
+    ),
     # Why a message or an action is refused
     "message_empty": gettext_noop("The message is empty."),
     "message_too_many_tokens": gettext_noop(
