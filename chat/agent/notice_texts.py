@@ -112,6 +112,33 @@ TEXTS = {
     "rerun_of_local_model": gettext_noop(
         "A rerun cannot choose the local model. Set AGENT_MODEL instead."
     ),
+    "no_cases": gettext_noop("There is no case to evaluate."),
+    "case_name_twice": gettext_noop("Two cases are named “%(name)s”."),
+    "rubric_without_judge": gettext_noop(
+        "The case “%(name)s” has a rubric, which needs a judge model."
+    ),
+    "too_many_attempts": gettext_noop(
+        "An evaluation asks each case at least once, and at most %(limit)s questions in all."
+    ),
+    "model_cannot_be_chosen": gettext_noop(
+        "%(model)s cannot be chosen: name a model of a configured provider."
+    ),
+    "evaluation_document": gettext_noop("The document %(name)s cannot be used. %(problem)s"),
+    "document_name_twice": gettext_noop("Another one has the same name."),
+    "evaluation_is_running": gettext_noop("This evaluation is running already."),
+    "evaluation_deleted": gettext_noop("This evaluation has been deleted."),
+    "case_deleted": gettext_noop("The case was deleted before it was asked."),
+    "case_not_answered": gettext_noop("The run ended without an answer."),
+    "case_crashed": gettext_noop("The case could not be evaluated (%(kind)s). The log says why."),
+    "judge_not_answered": gettext_noop("The judge gave no whole answer."),
+    "evaluated_version": gettext_noop("Version %(number)s"),
+    "evaluated_draft": gettext_noop("Draft"),
+    "evaluated_changes": gettext_noop("%(subject)s: %(changes)s"),
+    "one_more_change": gettext_noop("%(first)s, %(next)s"),
+    "changed_instructions": gettext_noop("new instructions"),
+    "changed_tools": gettext_noop("other tools"),
+    "changed_thinking": gettext_noop("other thinking"),
+    "changed_temperature": gettext_noop("another temperature"),
     "no_such_agent": gettext_noop("No agent of that name is yours or shared with you."),
     "other_agent": gettext_noop(
         "This conversation is not with the agent %(agent)s. Begin a new one to ask that agent."
