@@ -129,6 +129,7 @@ class ToolResult:
     content: str
     is_error: bool = False
     files: tuple[ReadFile, ...] = ()
+    source: str = ""  # a `ToolCall.Source` in an evaluation or a rerun. No model is told it.
 
     @property
     def pictures(self) -> list[ReadFile]:

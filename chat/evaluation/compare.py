@@ -1,12 +1,12 @@
 """Sets a rerun beside its original, turn by turn. It reads rows, so the rerun may be under way."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 
 from chat.agent.tree import Tree
-from chat.evaluation.rerun import NOT_RECORDED, Signature, by_signature, signature
+from chat.evaluation.stand_ins import BAD_CALL, WITHHELD, is_recorded, signature
 from chat.evaluation.turns import Spent, Turn, current_branch, turns_of, turns_to
 from chat.inspection.prompts import SentPrompts
 from chat.models import Conversation, Message, ToolCall
@@ -19,7 +19,6 @@ class Pair:
     number: int
     original: Turn
     rerun: Turn
-    recorded: Collection[Signature]
     original_prompt: str | None
     rerun_prompt: str | None
 
@@ -38,22 +37,6 @@ class Pair:
         before, after = self.original.tool_calls, self.rerun.tool_calls
         return Counter(map(signature, before)) == Counter(map(signature, after))
 
-    @property
-    def original_calls(self) -> list[tuple[ToolCall, str]]:
-        return [(call, "") for call in self.original.tool_calls]
-
-    @property
-    def rerun_calls(self) -> list[tuple[ToolCall, str]]:
-        """Each with where its result came from: `reused`, `live` or `not run`."""
-        return [(call, self._source(call)) for call in self.rerun.tool_calls]
-
-    def _source(self, call: ToolCall) -> str:
-        if not call.has_result:
-            return ""
-        if call.result == NOT_RECORDED or call.state == ToolCall.State.NOT_RUN:
-            return "not run"
-        return "reused" if signature(call) in self.recorded else "live"
-
 
 class Comparison:
     """Pairs the turns that were asked again with the copy's, which may have moved on since."""
@@ -62,13 +45,14 @@ class Comparison:
         tree, leaf_id = current_branch(copy)
         questions = [turn.question for turn in original]
         rerun = turns_to(tree, _closest_leaf(tree, leaf_id, questions))
-        recorded = by_signature(call for turn in original for call in turn.tool_calls)
         prompts = zip(_prompts(original), _prompts(rerun), strict=False)
+        self.original_id = copy.rerun_of_id
         self.pairs: list[Pair] = []
         for before, after, sent in zip(original, rerun, prompts, strict=False):
             if before.question.content != after.question.content:
                 break
-            self.pairs.append(Pair(len(self.pairs) + 1, before, after, recorded, *sent))
+            self.pairs.append(Pair(len(self.pairs) + 1, before, after, *sent))
+        _label(original, [pair.rerun for pair in self.pairs])
         self.unasked = original[len(self.pairs) :]
         self.notice = copy.rerun_notice if self.unasked else ""
 
@@ -101,6 +85,24 @@ def asked_again(original: Conversation, copy: Conversation) -> list[Turn]:
     questions = [turn.question for turn in turns_of(copy)]
     still_current = [id for id in tree.ids(leaf_id) if id in then.messages]
     return turns_to(then, _closest_leaf(then, max(still_current, default=None), questions))
+
+
+def _label(original: list[Turn], rerun: list[Turn]) -> None:
+    """Version 0.1 stored no `source`, so its results have to tell. Nothing is saved."""
+    calls = (call for turn in original for call in turn.tool_calls)
+    recorded = {(signature(call), call.result) for call in calls if is_recorded(call)}
+    for call in (call for turn in rerun for call in turn.tool_calls if not call.source):
+        is_error = call.state == ToolCall.State.ERROR
+        if call.state == ToolCall.State.NOT_RUN:
+            call.source = ToolCall.Source.NOT_RUN
+        elif not (is_error or call.state == ToolCall.State.DONE):
+            continue  # it has not ended, or nobody knows how far it got
+        elif (signature(call), call.result) in recorded:
+            call.source = ToolCall.Source.RECORDED
+        elif is_error and call.result.startswith(WITHHELD + BAD_CALL):
+            call.source = ToolCall.Source.NOT_RUN
+        else:
+            call.source = ToolCall.Source.LIVE
 
 
 def _closest_leaf(tree: Tree[Message], current: int | None, questions: list[Message]) -> int | None:

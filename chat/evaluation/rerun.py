@@ -1,46 +1,36 @@
 """Asks a conversation's questions again, of a live model and in a new conversation.
 
-A tool call that the original made gets the result that it got then.
+Its tools are those of `stand_ins`.
 """
 
 import asyncio
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 from uuid import UUID, uuid5
 
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from chat.agent.events import ToolResult
-from chat.agent.files import ReadFile
-from chat.agent.messages import ToolUse, canonical
 from chat.agent.notices import Notice, joined
 from chat.agent.text import repair_text
 from chat.calls import providers
+from chat.evaluation.stand_ins import StandIns, recorded
 from chat.evaluation.turns import current_branch, turns_to
-from chat.models import Conversation, Run, ToolCall
+from chat.models import Conversation, Run
+from chat.models.conversation import title_from
 from chat.runs import start
 from chat.runs.live import LiveRun
 from chat.runs.refusals import Refused, not_stored
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS, first_line
-from chat.tools.toolbox import Tools
 
 logger = logging.getLogger(__name__)
 
-NOT_RECORDED = (
-    "This call was not run: the conversation is a rerun without live tools, and the original "
-    "has no result for this tool with these arguments."
-)
-NOT_APPROVED = "This call was not run: it needs approval, and a rerun asks for none."
+NAME_LENGTH = 200
 
 Question = tuple[str, start.Switches]
-Signature = tuple[str, str]
-Recorded = Mapping[Signature, list[ToolCall]]
-Returned = Mapping[int, tuple[ReadFile, ...]]  # by the tool call's row
 
 
 class Rerun:
@@ -65,9 +55,10 @@ class Rerun:
         # It names the agent and is not attached to it, so no later version reaches it.
         self.copy = Conversation(
             owner=owner,
+            kind=Conversation.Kind.RERUN,
             rerun_of=original,
             rerun_leaf=list(tree.messages).index(leaf_id),
-            title=_("Rerun: %s") % original,
+            title=name_of(original, model, system),
             agent_name=original.agent_name,
             agent_title=original.agent_title,
             agent_version=original.agent_version if system == original.system_prompt else None,
@@ -81,25 +72,24 @@ class Rerun:
             tools_off=original.tools_off,
         )
         self._files = {turn.question.pk: turn.question.load_files() for turn in self.turns}
-        calls = (call for turn in self.turns for call in turn.tool_calls)
-        self._returned = {call.pk: call.load_files() for call in calls}
+        self._recorded = [recorded(turn.tool_calls) for turn in self.turns]
         self._model = model
         self._live_tools = live_tools
 
     def questions(self) -> Iterator[Question]:
         """Each is asked as it was then. Its tools answer from the nearest turn that can."""
-        results = [by_signature(turn.tool_calls) for turn in self.turns]
-        recorded = {key: calls for later in reversed(results) for key, calls in later.items()}
-        for turn, own in zip(self.turns, results, strict=True):
-            recorded = recorded | own
+        for place, turn in enumerate(self.turns):
+            others = chain(*reversed(self._recorded[:place]), *self._recorded[place + 1 :])
+            # What the original has done, such as sending an e-mail, is not done a second time.
+            stand_ins = StandIns(
+                self._recorded[place], list(others), live=self._live_tools, repeats=False
+            )
             switches = start.Switches(
                 model=self._model or turn.model or None,
                 thinking=turn.run.thinking if turn.run else None,
                 effort=turn.run.effort if turn.run else None,
                 temperature=(turn.run or self.copy).temperature,
-                wrap_tools=partial(
-                    RecordedTools, recorded=recorded, files=self._returned, live=self._live_tools
-                ),
+                wrap_tools=stand_ins.wrap,
                 files=self._files[turn.question.pk],
                 is_rerun=True,
             )
@@ -151,44 +141,11 @@ def check_model(model: str) -> None:
         raise Refused(Notice("rerun_of_local_model"))
 
 
-def signature(call: ToolCall | ToolUse) -> Signature:
-    return call.name, canonical(call.arguments)
-
-
-def by_signature(calls: Iterable[ToolCall]) -> dict[Signature, list[ToolCall]]:
-    """Only results that a tool gave, and not our notes on calls that were stopped or not run."""
-    recorded = defaultdict(list)
-    for call in calls:
-        has_ended = call.state in (ToolCall.State.DONE, ToolCall.State.ERROR)
-        if has_ended and call.result not in (NOT_RECORDED, NOT_APPROVED):
-            recorded[signature(call)].append(call)
-    return dict(recorded)
-
-
-class RecordedTools(Tools):
-    """Offers the model today's tools, but runs one only if `live` and nothing was recorded."""
-
-    def __init__(
-        self, tools: Tools, *, recorded: Recorded, live: bool, files: Returned | None = None
-    ) -> None:
-        super().__init__(tools, tools.conditions)
-        self._recorded = recorded
-        self._files = files or {}
-        self._live = live
-        self._uses: dict[Signature, int] = defaultdict(int)
-
-    def needs_approval(self, call: ToolUse) -> bool:
-        return False  # nobody is there to ask, so `run` leaves such a tool alone
-
-    async def run(self, call: ToolUse, *args: Any) -> ToolResult:
-        key = signature(call)
-        if matches := self._recorded.get(key):
-            # A repeated call gets its results in their order, and then the last one again.
-            match = matches[min(self._uses[key], len(matches) - 1)]
-            self._uses[key] += 1
-            return replace(match.result_with(self._files.get(match.pk, ())), id=call.id)
-        if self._live and super().needs_approval(call):
-            return ToolResult(call.id, NOT_APPROVED, is_error=True)
-        if self._live:
-            return await super().run(call, *args)
-        return ToolResult(call.id, NOT_RECORDED, is_error=True)
+def name_of(original: Conversation, model: str | None, system: str) -> str:
+    """It says what was changed. Not the original's title, which its owner may yet delete."""
+    changes = [model] if model else []
+    if system != original.system_prompt:
+        changes.append(_("prompt “%s”") % title_from(system) if system.strip() else _("no prompt"))
+    values = {"original": original, "changes": ", ".join(changes) or _("nothing changed")}
+    name = _("Rerun with %(changes)s: %(original)s") % values
+    return Truncator(name).chars(NAME_LENGTH)

@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, TextIO
 
 from django.core.management import CommandError
@@ -17,7 +18,7 @@ from chat.evaluation.rerun import Rerun
 from chat.evaluation.turns import Spent, Turn
 from chat.management.console.dialogue import Dialogue
 from chat.management.console.printing import output_of, printing, say
-from chat.models import Conversation, ToolCall, users
+from chat.models import Conversation, users
 from chat.providers.local import LocalModelError
 from chat.runs.refusals import Refused
 from chat.templatetags.chat import dollars, duration, readable_json
@@ -25,8 +26,6 @@ from chat.terminal.json_lines import usage_fields
 from chat.terminal.pipes import write
 from chat.terminal.printer import BOLD, DIM, RED, Printer, Screen
 from chat.terminal.text import describe_usage
-
-Calls = list[tuple[ToolCall, str]]
 
 
 class TextComparison:
@@ -38,19 +37,20 @@ class TextComparison:
         tools = "same tool calls" if pair.same_tool_calls else "different tool calls"
         self._screen.write(f"\n[turn {pair.number}] {answer}, {tools}\n", BOLD)
         self._lines("> ", pair.original.question.content, BOLD)
-        self._side("original", pair.original, pair.original_calls)
-        self._side("rerun", pair.rerun, pair.rerun_calls)
+        self._side("original", pair.original)
+        self._side("rerun", pair.rerun)
 
     def total(self, comparison: Comparison) -> None:
         asked = len(comparison.pairs)
         self._screen.write(f"\n[total] {asked} of {asked + len(comparison.unasked)} turns\n", BOLD)
+        self._lines("  rerun of  ", str(comparison.original_id), DIM)
         self._lines("  original  ", _describe(comparison.original_total))
         self._lines("  rerun     ", _describe(comparison.rerun_total))
 
-    def _side(self, label: str, turn: Turn, calls: Calls) -> None:
+    def _side(self, label: str, turn: Turn) -> None:
         self._lines(f"  {label:10}", f"{turn.model}  {_describe(turn.spent)}".strip(), DIM)
-        for call, source in calls:
-            note = f" ({source})" if source else ""
+        for call in turn.tool_calls:
+            note = f" ({call.source})" if call.source else ""
             self._lines("    [tool] ", f"{call.name} {readable_json(call.arguments)}{note}")
         self._lines("    ", turn.answer)
         self._lines(f"    [{turn.state or 'notice'}] ", turn.notice, RED)
@@ -77,13 +77,14 @@ class JsonComparison:
             question=pair.original.question.content,
             same_answer=pair.same_answer,
             same_tool_calls=pair.same_tool_calls,
-            original=_side(pair.original, pair.original_calls),
-            rerun=_side(pair.rerun, pair.rerun_calls),
+            original=_side(pair.original),
+            rerun=_side(pair.rerun),
         )
 
     def total(self, comparison: Comparison) -> None:
         self._line(
             type="total",
+            rerun_of=str(comparison.original_id),
             turns=len(comparison.pairs),
             unasked=len(comparison.unasked),
             original=_figures(comparison.original_total),
@@ -94,7 +95,7 @@ class JsonComparison:
         write(self._out, json.dumps(fields, ensure_ascii=True) + "\n")
 
 
-def _side(turn: Turn, calls: Calls) -> dict[str, Any]:
+def _side(turn: Turn) -> dict[str, Any]:
     return {
         "model": turn.model,
         "state": turn.state,
@@ -102,8 +103,8 @@ def _side(turn: Turn, calls: Calls) -> dict[str, Any]:
         "notice": turn.notice,
         "tool_calls": [
             {"name": call.name, "arguments": call.arguments, "result": call.result}
-            | ({"source": source} if source else {})
-            for call, source in calls
+            | ({"source": call.source} if call.source else {})
+            for call in turn.tool_calls
         ],
         **_figures(turn.spent),
     }
@@ -118,29 +119,45 @@ def _figures(spent: Spent) -> dict[str, Any]:
 
 
 def rerun_command(
-    conversation: Conversation,
-    *,
+    *conversations: Conversation,
     model: str | None,
     system: str | None,
     live_tools: bool,
     options: Mapping[str, Any],
 ) -> bool:
-    """Whether every turn was answered. What keeps it from starting is a `CommandError`."""
+    """Whether every turn was answered. One rerun that fails does not end the others.
+
+    What keeps any of them from starting is a `CommandError`, before a model is asked.
+    """
     if errors := check_options():
         raise CommandError(" ".join(error.msg for error in errors))
     owner, model = users.command_user(None), (model or "").strip()
-    try:
-        rerun = Rerun(conversation, owner, model=model, system=system, live_tools=live_tools)
-        provider = providers.choose(model or rerun.turns[0].model or conversation.model)
-        providers.prepare(provider, say)
-    except (Refused, LocalModelError) as error:
-        raise CommandError(error) from None
+    plan = partial(Rerun, owner=owner, model=model, system=system, live_tools=live_tools)
+    for conversation in conversations:
+        try:
+            first = plan(conversation).turns[0]  # not kept, as it holds every file
+            providers.prepare(providers.choose(model or first.model or conversation.model), say)
+        except (Refused, LocalModelError) as error:
+            which = f"{conversation}: " if len(conversations) > 1 else ""
+            raise CommandError(f"{which}{error}") from None
 
     out, colour = output_of(options)
     report = JsonComparison(out) if options["json"] else TextComparison(out, colour)
     with printing(options, errors=sys.stderr) as printer:
-        return _compare(rerun, printer, report)
+        finished = [_rerun(partial(plan, each), printer, report) for each in conversations]
+        return all(finished)
     return False  # the reader left
+
+
+def _rerun(
+    plan: Callable[[], Rerun], printer: Printer, report: JsonComparison | TextComparison
+) -> bool:
+    try:
+        rerun = plan()
+    except Refused as error:  # it was deleted while the others ran
+        printer.event(Failure(str(error)))
+        return False
+    return _compare(rerun, printer, report)
 
 
 def _compare(rerun: Rerun, printer: Printer, report: JsonComparison | TextComparison) -> bool:

@@ -194,6 +194,7 @@ def store_result(call: ToolCall, result: ToolResult, duration_ms: int) -> ToolCa
         call,
         state=ToolCall.State.ERROR if result.is_error else ToolCall.State.DONE,
         result=result.content,
+        source=result.source,
         files=[file.label.as_json() for file in result.files],
         # Replay orders results by start plus duration, so that sum must be the time of this write.
         started_at=timezone.now() - timedelta(milliseconds=duration_ms),

@@ -60,8 +60,9 @@ class JsonPrinter:
                 self._line("tool_use_args_delta", id=id, partial_json=partial_json)
             case ToolResult(id, content, is_error):
                 links = self._link_files(self._conversation_id, event)
-                files = {"files": links} if links else {}
-                self._line("tool_result", id=id, content=content, is_error=is_error, **files)
+                extra = {"files": links, "source": event.source}
+                extra = {name: value for name, value in extra.items() if value}
+                self._line("tool_result", id=id, content=content, is_error=is_error, **extra)
             case Done(reason, usage, notice):
                 self._line("done", reason=reason, usage=usage_fields(usage) if usage else None)
                 if notice:

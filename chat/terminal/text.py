@@ -86,14 +86,14 @@ class TextPrinter:
                 self._arguments(id, "")
             case ToolUseArgsDelta(id, partial_json):
                 self._arguments(id, partial_json)
-            case ToolResult(id, is_error=False) if passages := self._learn(event):
-                self._line(f"[result] {self._tool_name(id)}:", "")
+            case ToolResult(is_error=False) if passages := self._learn(event):
+                self._line(f"[result] {self._heading(event)}:", "")
                 for passage in passages:
                     self._line(f"  {passage.id}  {source_title(passage)}", "")
                     self._line(indent(passage.text, "    "), DIM)
-            case ToolResult(id, content, is_error):
+            case ToolResult(content=content, is_error=is_error):
                 label, style = ("tool error", RED) if is_error else ("result", "")
-                self._line(f"[{label}] {self._tool_name(id)}: {content}", style)
+                self._line(f"[{label}] {self._heading(event)}: {content}", style)
                 self._files(event)
             case Done(reason, usage, notice):
                 self._line(f"[done] reason={reason}  {describe_usage(usage)}", DIM)
@@ -123,6 +123,9 @@ class TextPrinter:
     def end(self) -> None:
         self._out.end_line()
         self._subject = ""
+
+    def _heading(self, result: ToolResult) -> str:
+        return self._tool_name(result.id) + (f" ({result.source})" if result.source else "")
 
     def _learn(self, result: ToolResult) -> list[Source]:
         passages = read_sources(self._tool_name(result.id), result.content)

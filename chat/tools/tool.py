@@ -32,6 +32,10 @@ class ToolError(Exception):
     """
 
 
+class BadCall(ToolError):
+    """The tool did not run: there is none of that name, or the arguments do not fit it."""
+
+
 class AnyTool(Protocol):
     """What can be offered to a model: a Python function, or a tool of an MCP server."""
 
@@ -133,7 +137,7 @@ class Tool(Generic[P, R]):
         try:
             values = self.parameters.validate(arguments)
         except ValidationError as error:
-            raise ToolError(
+            raise BadCall(
                 f"Invalid arguments. {_list_problems(error)}. "
                 f"Call {self.name} again with a JSON object that fits its parameters."
             ) from error

@@ -23,7 +23,7 @@ from chat.tools.results import (
     storable_error,
     storable_result,
 )
-from chat.tools.tool import AnyTool, ToolError
+from chat.tools.tool import AnyTool, BadCall, ToolError
 
 logger = logging.getLogger(__name__)
 
@@ -65,13 +65,23 @@ class Tools:
     def needs_approval(self, call: ToolUse) -> bool:
         return bool((tool := self.get(call.name)) and tool.approval)
 
+    def read(self, call: ToolUse) -> tuple[AnyTool, dict[str, Any]]:
+        """Its tool and its arguments, or `BadCall`."""
+        tool = self._find(call.name)
+        return tool, _read_arguments(tool, call.arguments, self.conditions.max_depth)
+
+    def refuse(self, call: ToolUse, why: str) -> ToolResult:
+        """The result of a call that was not run."""
+        return ToolResult(call.id, storable_error(why), is_error=True)
+
     async def run(self, call: ToolUse, context: ToolContext | None = None) -> ToolResult:
         """Run one call. Only cancellation is raised."""
         try:
-            tool = self._find(call.name)
-            arguments = _read_arguments(tool, call.arguments, self.conditions.max_depth)
+            tool, arguments = self.read(call)
             value = await _invoke(tool, arguments, context, self.conditions)
             return await self._result(call, output_of(value))
+        except BadCall as error:
+            return self.refuse(call, str(error))
         except TooLargeError as size:
             message = (
                 f"{call.name} ran, but its result of {size} bytes is over the limit of "
@@ -104,20 +114,20 @@ class Tools:
             return tool
         known = ", ".join(self._tools)
         advice = f"The tools are: {known}." if known else "Answer without tools."
-        raise ToolError(f"There is no tool named {name!r}. {advice}")
+        raise BadCall(f"There is no tool named {name!r}. {advice}")
 
 
 def _read_arguments(tool: AnyTool, text: str, depth: int) -> dict[str, Any]:
     advice = f"Call {tool.name} again with a JSON object that fits its parameters."
     if is_deeper(text, depth):
         why = f"The arguments are nested more than {depth} deep (AGENT_MAX_JSON_DEPTH)."
-        raise ToolError(f"{why} {advice}")
+        raise BadCall(f"{why} {advice}")
     try:
         arguments = json.loads(text.strip() or "{}")
     except ValueError as error:
-        raise ToolError(f"The arguments are not valid JSON: {error}. {advice}") from error
+        raise BadCall(f"The arguments are not valid JSON: {error}. {advice}") from error
     if not isinstance(arguments, dict):
-        raise ToolError(f"The arguments are not a JSON object. {advice}")
+        raise BadCall(f"The arguments are not a JSON object. {advice}")
     return with_real_names(arguments, tool.schema)
 
 

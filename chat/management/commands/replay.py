@@ -43,6 +43,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("id", help="a conversation's id, a unique prefix of it, or an exported file")
+        add("more", nargs="*", metavar="id", help="with --rerun: further conversations")
         add("--json", action="store_true", help="print one event a line")
         add("--raw", action="store_true", help="also print each line as the provider sent it")
         add("--speed", metavar="X", help="wait as the run did; 1 is the original pace")
@@ -52,12 +53,14 @@ class Command(BaseCommand):
         add("--system", metavar="S", help="with --rerun: another system prompt")
         add("--live-tools", action="store_true", help="with --rerun: run calls that are new")
 
-    def handle(self, *, id: str, **options: Any) -> None:
+    def handle(self, *, id: str, more: list[str], **options: Any) -> None:
         check_flags(options)
+        if more and not options["rerun"]:
+            raise CommandError("Only --rerun takes several ids. Export them to one file instead.")
         speed = read_speed(options["speed"])
         try:
             if options["rerun"]:
-                rerun(id, options)
+                rerun([id, *more], options)
                 return
             loaded = [load(snapshot, options["verify"]) for snapshot in snapshots(id)]
         except (BadFile, BadPrefix, Unreadable) as error:
@@ -106,14 +109,15 @@ def load(snapshot: Snapshot, verifying: bool) -> Loaded:
     return Loaded(id, script, snapshot.is_live, verify(snapshot) if verifying else None)
 
 
-def rerun(id: str, options: Mapping[str, Any]) -> None:
-    if names_a_file(id):
+def rerun(ids: list[str], options: Mapping[str, Any]) -> None:
+    if any(map(names_a_file, ids)):
         raise CommandError("--rerun needs a stored conversation. Run import_chats on the file.")
     from chat.management.rerun import rerun_command  # playing back needs none of a live run's code
 
     switches = {name: options[name] for name in RERUN_FLAGS}
-    if not rerun_command(Conversation.objects.by_prefix(id), **switches, options=options):
-        raise CommandError("The rerun did not finish.")
+    originals = dict.fromkeys(map(Conversation.objects.by_prefix, ids))
+    if not rerun_command(*originals, **switches, options=options):
+        raise CommandError(f"{'A' if len(originals) > 1 else 'The'} rerun did not finish.")
 
 
 def print_one(

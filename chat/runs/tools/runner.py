@@ -65,7 +65,7 @@ class ToolRunner:
     async def _call(self, call: ToolUse, user: Any) -> ToolResult:
         if user is None:
             refusal = f"The user is not permitted to use {call.name}, so it was not run."
-            return ToolResult(call.id, refusal, is_error=True)
+            return self.tools.refuse(call, refusal)
         context = ToolContext(user, str(self._conversation.pk), load_files=self._files_of_step)
         return await self.tools.run(call, context)
 

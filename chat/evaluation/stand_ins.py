@@ -1,0 +1,156 @@
+"""The tools of an evaluation or a rerun: a few run for real, and a stand-in answers the rest.
+
+Each result says in its `source` what really happened.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+
+from chat.agent.events import ToolResult
+from chat.agent.files import ReadFile
+from chat.agent.messages import ToolUse, canonical
+from chat.agent.sandbox import RUN_PYTHON
+from chat.agent.sources import DOCUMENT_TOOLS
+from chat.agent.tokens import READ_RESULT
+from chat.models import ToolCall
+from chat.runs.tools.searchable import NOTHING_TO_SEARCH
+from chat.tools.context import ToolContext
+from chat.tools.results import storable_result
+from chat.tools.tool import BUILT_IN, BadCall
+from chat.tools.toolbox import Tools
+
+Source = ToolCall.Source
+Signature = tuple[str, str]
+
+# They change nothing outside the conversation. A user's tool of the same name might.
+HARMLESS = frozenset({*DOCUMENT_TOOLS, READ_RESULT, RUN_PYTHON})
+COMPARED_CHARACTERS = 300  # of the arguments, to find the nearest recorded call
+
+NOT_RECORDED = "This call was not run: this is a test without live tools, and it has no result."
+NOT_APPROVED = "This call was not run: it needs approval, and a test asks for none."
+# How the results begin that are about who asked, or in what kind of run. Only these texts tell
+# in a conversation that has no `source`.
+WITHHELD = ("This call was not run", "The user is not permitted to use ")
+BAD_CALL = ("There is no tool named ", "The arguments are ", "Invalid arguments. ")
+
+
+@dataclass(frozen=True, slots=True)
+class StandIns:
+    """What answers the calls of one turn. `wrap` is for `Switches.wrap_tools`."""
+
+    turn: Sequence[ToolUse] = ()  # as `recorded` gives them
+    others: Sequence[ToolUse] = ()  # of the other turns, the nearest first
+    results: Mapping[str, str] = field(default_factory=dict)  # by the tool's name
+    live: bool = False
+    repeats: bool = True  # whether `live` also runs a call that was recorded
+
+    def wrap(self, tools: Tools) -> Tools:
+        return StandInTools(tools, self)
+
+
+def recorded(
+    calls: Iterable[ToolCall],
+    load_files: Callable[[ToolCall], tuple[ReadFile, ...]] = ToolCall.load_files,
+) -> list[ToolUse]:
+    """Those whose result is the tool's own for their arguments, with the files that came too."""
+    return [
+        ToolUse(call.call_id, call.name, call.arguments, call.result_with(load_files(call)))
+        for call in calls
+        if is_recorded(call)
+    ]
+
+
+def is_recorded(call: ToolCall) -> bool:
+    if call.source not in ("", Source.LIVE, Source.RECORDED):
+        return False
+    if call.state == ToolCall.State.ERROR:
+        return not call.result.startswith(WITHHELD)
+    return call.state == ToolCall.State.DONE
+
+
+def signature(call: ToolCall | ToolUse) -> Signature:
+    return call.name, canonical(call.arguments)
+
+
+class StandInTools(Tools):
+    """Offers the model today's tools, whichever of them would run."""
+
+    def __init__(self, tools: Tools, stand_ins: StandIns) -> None:
+        super().__init__(tools, tools.conditions)
+        self._stand_ins = stand_ins
+        self._own = _by_signature(stand_ins.turn)
+        self._recorded = _by_signature(stand_ins.others) | self._own
+        self._uses = Counter[Signature]()
+
+    def needs_approval(self, call: ToolUse) -> bool:
+        return False  # nobody is there to ask, so `run` leaves such a tool alone
+
+    def refuse(self, call: ToolUse, why: str) -> ToolResult:
+        return replace(super().refuse(call, why), source=Source.NOT_RUN)
+
+    async def run(self, call: ToolUse, context: ToolContext | None = None) -> ToolResult:
+        if (given := self._stand_ins.results.get(call.name)) is not None:
+            return ToolResult(call.id, storable_result(given), source=Source.GIVEN)
+        if not self._runs_for_real(call):
+            return self._stand_in(call) or self.refuse(call, self._why_not(call))
+        result = await super().run(call, context)
+        if result.content == NOTHING_TO_SEARCH and (earlier := self._stand_in(call)):
+            return earlier
+        return replace(result, source=result.source or Source.LIVE)
+
+    def _runs_for_real(self, call: ToolUse) -> bool:
+        if (tool := self.get(call.name)) is None or tool.approval:
+            return False
+        if tool.source == BUILT_IN and tool.name in HARMLESS:
+            return True
+        is_wanted = self._stand_ins.repeats or signature(call) not in self._recorded
+        return self._stand_ins.live and is_wanted
+
+    def _stand_in(self, call: ToolUse) -> ToolResult | None:
+        if (key := signature(call)) in self._recorded:
+            return self._next_result(call, key, Source.RECORDED)
+        if not self._fault_of(call) and (nearest := self._nearest(key)):
+            return self._next_result(call, nearest, Source.APPROXIMATE)
+        return None
+
+    def _next_result(self, call: ToolUse, key: Signature, source: str) -> ToolResult:
+        """A repeated call gets its results in their order, and then the last one again."""
+        results = self._recorded[key]
+        result = results[min(self._uses[key], len(results) - 1)]
+        self._uses[key] += 1
+        return replace(result, id=call.id, source=source)
+
+    def _nearest(self, key: Signature) -> Signature | None:
+        """Of this turn's calls that reached the same tool, the one with the closest arguments."""
+
+        def closeness(other: Signature) -> tuple[float, int]:
+            a, b = (arguments[:COMPARED_CHARACTERS] for _name, arguments in (key, other))
+            return SequenceMatcher(None, a, b, autojunk=False).ratio(), -self._uses[other]
+
+        candidates = (
+            other
+            for other, (first, *_rest) in self._own.items()
+            if other[0] == key[0] and not (first.is_error and first.content.startswith(BAD_CALL))
+        )
+        return max(candidates, key=closeness, default=None)
+
+    def _fault_of(self, call: ToolUse) -> str:
+        """What the model would be told in any run, without a line of the tool's own code."""
+        try:
+            self.read(call)
+        except BadCall as error:
+            return str(error)
+        return ""
+
+    def _why_not(self, call: ToolUse) -> str:
+        return self._fault_of(call) or (NOT_APPROVED if self._stand_ins.live else NOT_RECORDED)
+
+
+def _by_signature(calls: Iterable[ToolUse]) -> dict[Signature, list[ToolResult]]:
+    results = defaultdict(list)
+    for call in calls:
+        if call.result:
+            results[signature(call)].append(call.result)
+    return dict(results)
