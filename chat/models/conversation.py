@@ -55,6 +55,12 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         except ValueError:
             raise Conversation.DoesNotExist from None
 
+    def listed_for(self, user: Any) -> "ConversationQuerySet":
+        """Their chats. A rerun or an evaluation is among them only if they have pinned it."""
+        return self.filter(
+            models.Q(kind=Conversation.Kind.CHAT) | models.Q(is_pinned=True), owner=user
+        )
+
     def lock(self) -> None:
         """Keep other writers from these and from their live runs until the transaction ends.
 
@@ -219,6 +225,15 @@ class Conversation(models.Model):
     @property
     def name(self) -> str:
         return self.title or _("New conversation")
+
+    @property
+    def is_listed(self) -> bool:
+        return self.kind == self.Kind.CHAT or self.is_pinned
+
+    @property
+    def is_read_only(self) -> bool:
+        """A verdict rests on it."""
+        return self.kind == self.Kind.EVALUATION
 
     @property
     def agent_label(self) -> str:

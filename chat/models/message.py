@@ -247,7 +247,8 @@ class ToolCall(models.Model):
         return Attachment.objects.load(self.message.conversation_id, labels) if labels else ()
 
     def result_with(self, files: tuple[ReadFile, ...]) -> ToolResult:
-        return ToolResult(self.call_id, self.result, self.state != self.State.DONE, files)
+        is_error = self.state != self.State.DONE
+        return ToolResult(self.call_id, self.result, is_error, files, self.source)
 
     def value(self, load: LoadFiles | None = None) -> ToolUse:
         """Of its files a request needs only the pictures, which `load` gives."""

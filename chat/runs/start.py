@@ -242,6 +242,8 @@ def _store(
     try:
         with transaction.atomic():
             run.conversation = locked = lock(conversation)
+            if locked.is_read_only and not switches.is_rerun:
+                raise Refused(Notice("evaluation_is_read_only"))
             before = {name: getattr(locked, name) for name in SETTINGS}
             if ends_wait:
                 end_wait(locked, MOVED_ON)

@@ -15,7 +15,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast, Length
 from django.db.models.lookups import IContains
 
-from chat.models import Message, MessageEntry
+from chat.models import Conversation, Message, MessageEntry
 from chat.models.bulk import batches, short_transaction
 from chat.runtime.database import first_line
 from chat.search import index
@@ -76,7 +76,8 @@ def _containing(term: str) -> Q:
 
 def _searched(user: Any) -> QuerySet[Message]:
     own = Message.objects.filter(conversation__owner=user, conversation__hidden_at=None)
-    return own.exclude(role=Message.Role.SUMMARY)
+    listed = Q(conversation__kind=Conversation.Kind.CHAT) | Q(conversation__is_pinned=True)
+    return own.filter(listed).exclude(role=Message.Role.SUMMARY)
 
 
 def _words(message: Message) -> str:

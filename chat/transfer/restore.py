@@ -138,6 +138,12 @@ class _Writer:
                 setattr(instance, field.name, _loaded(field, row[field.name]))
             elif not field.null:
                 setattr(instance, field.attname, self._pks[field.related_model][row[field.name]])
+        if isinstance(instance, Conversation):
+            # No report comes along to lead to an evaluation's. Version 0.1 wrote no `kind`.
+            if instance.kind == Conversation.Kind.EVALUATION:
+                instance.kind = Conversation.Kind.CHAT
+            elif "kind" not in row and row.get("rerun_of"):
+                instance.kind = Conversation.Kind.RERUN
         if isinstance(instance, RequestPart):
             instance.digest = _digest(instance.data)
         if isinstance(instance, Run) and instance.state not in ENDED_RUNS:

@@ -8,7 +8,7 @@ import pytest
 from agentsite import tool
 from agentsite.testing import assert_replays
 from chat.agent.sources import DOCUMENT_TOOLS, Source, read_sources, write_result
-from chat.evaluation.rerun import NOT_RECORDED, Rerun
+from chat.evaluation.rerun import Rerun
 from chat.evaluation.verify import verify
 from chat.models import Conversation, ToolCall
 from chat.providers.catalog import Provider
@@ -187,7 +187,7 @@ async def test_access_is_checked_again_when_the_call_runs(runs, provider, agent,
     assert offered(provider.requests[2]) == []
 
 
-async def test_a_rerun_searches_only_with_live_tools_and_access(
+async def test_a_rerun_searches_for_real_while_it_has_access(
     runs, provider, agent, conversation, stranger
 ):
     async def rerun(live):
@@ -197,12 +197,16 @@ async def test_a_rerun_searches_only_with_live_tools_and_access(
         assert set(offered(provider.requests[-1])) >= set(DOCUMENT_TOOLS)
         return [each["content"] for each in provider.requests[-1]["messages"][-2:]]
 
+    async def sources():
+        return (await in_database(list, ToolCall.objects.values_list("source", flat=True)))[-2:]
+
     await in_database(add_documents, agent, {"refunds.md": POLICY})
     [recorded] = await results(conversation, provider, search("parcel"))
-    assert await rerun(live=False) == [recorded, NOT_RECORDED]
-    assert await rerun(live=True) == [recorded, recorded]
+    assert await rerun(live=False) == [recorded, recorded]
+    assert await sources() == ["live", "live"]
     await in_database(edit, agent, everyone=False)
-    assert await rerun(live=True) == [recorded, NOTHING_TO_SEARCH]
+    assert await rerun(live=True) == [recorded, recorded]
+    assert await sources() == ["reused", "approximate"]
 
 
 def test_they_come_first_for_the_local_model_and_a_users_own_wins(owner):

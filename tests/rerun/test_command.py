@@ -4,7 +4,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from chat.evaluation.rerun import NOT_RECORDED
+from chat.evaluation.stand_ins import NOT_RECORDED
 from chat.management.rerun import rerun_command
 from chat.models import Conversation, ModelCall, ToolCall
 from tests.support.provider import Call, Cut, Reply

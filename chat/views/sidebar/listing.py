@@ -125,7 +125,7 @@ def list_context(request: HttpRequest) -> dict[str, Any]:
 
 def listed_conversations(user: Any) -> QuerySet[Conversation]:
     live = Run.objects.live().filter(conversation=OuterRef("pk")).values("state")
-    own = Conversation.objects.filter(owner=user).order_by("-updated_at", "-pk")
+    own = Conversation.objects.listed_for(user).order_by("-updated_at", "-pk")
     shown = own.only("title", "updated_at", "agent_name", "agent_title")
     return shown.annotate(live_state=Subquery(live))
 

@@ -76,7 +76,7 @@ def _page(user: Any, text: str, skip: int, before: int | None) -> dict[str, Any]
 def _in_titles(user: Any, text: str, skip: int) -> list[Hit]:
     """Titles are short and often change, so they are read and not indexed."""
     terms = fold(text).split() or [text]
-    own = Conversation.objects.filter(owner=user).order_by("-updated_at", "-pk")
+    own = Conversation.objects.listed_for(user).order_by("-updated_at", "-pk")
     titles = ((id, fold(title)) for id, title in own.values_list("pk", "title"))
     ids = (id for id, title in titles if all(term in title for term in terms))
     return [
