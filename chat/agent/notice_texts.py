@@ -107,6 +107,9 @@ TEXTS = {
     "no_such_call": gettext_noop("This conversation has no tool call with that id."),
     "no_question_before": gettext_noop("There is no question before that message."),
     "reason_too_long": gettext_noop("The reason is longer than the limit of %(limit)s characters."),
+    "evaluation_is_read_only": gettext_noop(
+        "This conversation is part of an evaluation, and can only be read."
+    ),
     "nothing_to_rerun": gettext_noop("The conversation has no message to ask again."),
     "not_a_model_name": gettext_noop("%(name)s is not the name of a model."),
     "rerun_of_local_model": gettext_noop(
