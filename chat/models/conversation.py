@@ -289,7 +289,7 @@ class Conversation(models.Model):
 
     def tree(self, at_most: int | None = None) -> Tree[Message]:
         """Every message, with its tool calls and its model calls."""
-        rows = Message.objects.filter(conversation_id=self.pk)
+        rows = Message.objects.filter(conversation_id=self.pk).with_ratings()
         messages = list(rows if at_most is None else rows[: at_most + 1])
         if at_most is not None and len(messages) > at_most:
             raise TooManyMessages
@@ -302,7 +302,8 @@ class Conversation(models.Model):
         last = max(earlier.messages, default=0)
         rows = Message.objects.filter(conversation_id=self.pk, pk__gte=last)
         tool_calls = ToolCall.objects.filter(message__in=rows)
-        news = with_calls(list(rows), tool_calls, ModelCall.objects.filter(message__in=rows))
+        model_calls = ModelCall.objects.filter(message__in=rows)
+        news = with_calls(list(rows.with_ratings()), tool_calls, model_calls)
         return Tree([*earlier.messages.values(), *news])
 
     def turn_to(self, path: list[int]) -> None:

@@ -30,17 +30,23 @@ class MessageQuerySet(models.QuerySet["Message"]):
         message.tool_call_list, message.model_call_list = [], []
         return message
 
+    def with_ratings(self) -> "MessageQuerySet":
+        return self.annotate(is_rated_good=models.F("rating__is_good"))
+
     def to_show(self) -> list["Message"]:
         """With all that a page shows of them, so that rendering takes no query."""
-        ids = [message.pk for message in self]
+        rows = list(self.with_ratings())
+        ids = [message.pk for message in rows]
         tool_calls = ToolCall.objects.filter(message__in=ids).select_related("decided_by")
-        messages = with_calls(list(self), tool_calls, ModelCall.objects.filter(message__in=ids))
+        messages = with_calls(rows, tool_calls, ModelCall.objects.filter(message__in=ids))
         for message in messages:
             _ = message.can_go_on
         return messages
 
 
 class Message(models.Model):
+    is_rated_good: bool | None = None  # from `with_ratings`
+
     class Role(models.TextChoices):
         USER = "user", _("User")
         ASSISTANT = "assistant", _("Assistant")
@@ -116,6 +122,12 @@ class Message(models.Model):
             before.role == self.Role.USER or bool(before.notice or before.tool_call_list)
         )
 
+    @property
+    def can_be_rated(self) -> bool:
+        """Whether an answer to a question ends here."""
+        has_ended = self.role == self.Role.ASSISTANT and self.state != self.State.STREAMING
+        return has_ended and bool(self.parent_id and (self.notice or not self.tool_call_list))
+
     @cached_property
     def messages_summarised(self) -> int:
         """Whoever holds the conversation's tree sets this, and spares the query."""
@@ -150,6 +162,12 @@ class Message(models.Model):
     @property
     def labels(self) -> list[Label]:
         return [Label.from_json(label) for label in self.files]
+
+    @property
+    def all_labels(self) -> list[Label]:
+        """With those of what its tools returned, and of the pictures made of each."""
+        labels = chain(self.labels, *(call.labels for call in self.tool_call_list))
+        return [each for label in labels for each in (label, *label.pictures)]
 
     def load_files(self, as_sent: bool = False) -> tuple[ReadFile, ...]:
         labels = self.labels

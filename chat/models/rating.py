@@ -1,10 +1,24 @@
 """What a user thought of an answer, and the cases that an agent is held to."""
 
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from chat.models.fields import ExactJSONField
+from chat.models.message import Message
+
+
+class RatingQuerySet(models.QuerySet["Rating"]):
+    def standing(self) -> "RatingQuerySet":
+        """Not those whose conversation is being imported or deleted."""
+        return self.filter(conversation__hidden_at=None)
+
+
+class CaseQuerySet(models.QuerySet["Case"]):
+    def of(self, agent: Any) -> "CaseQuerySet":
+        return self.filter(agent=agent, rating__conversation__hidden_at=None)
 
 
 class Rating(models.Model):
@@ -21,12 +35,26 @@ class Rating(models.Model):
     agent_version = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    objects = RatingQuerySet.as_manager()
+
     class Meta:
         ordering = ["-pk"]
         default_permissions = ()
 
     def __str__(self) -> str:
         return f"rating {self.pk}"
+
+    def branch(self) -> list[Message]:
+        """All that it shares."""
+        return self.conversation.tree().path(self.message_id)
+
+    @property
+    def rubric(self) -> str:
+        """What its case begins with. A note alone could be read as a wish or as a complaint."""
+        if self.is_good or not self.note:
+            return ""
+        words = _("The answer gives no cause for this complaint about an earlier one: %(note)s")
+        return words % {"note": self.note}
 
 
 class Case(models.Model):
@@ -45,6 +73,8 @@ class Case(models.Model):
     rubric = models.TextField(blank=True)
     results = ExactJSONField(default=dict, blank=True, help_text="By the tool's name.")
 
+    objects = CaseQuerySet.as_manager()
+
     class Meta:
         ordering = ["pk"]
         default_permissions = ()
@@ -52,3 +82,13 @@ class Case(models.Model):
 
     def __str__(self) -> str:
         return f"case {self.pk}"
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether new answers are held to the rated one, which was good and did not end early."""
+        return bool(self.rating and self.rating.is_good and not self.rating.message.notice)
+
+    @property
+    def can_fail(self) -> bool:
+        checks = self.calls, self.not_calls, self.contains, self.not_contains, self.rubric
+        return any(checks) or self.is_standard

@@ -76,11 +76,11 @@ def write_agent(name: str, version: AgentVersion) -> str:
     values, document = {"name": name} | version.content, tomlkit.document()
     for key, field in _AgentFile.model_fields.items():
         if values[key] != field.default:
-            document[key] = _item(values[key])
+            document[key] = toml_item(values[key])
     return document.as_string()
 
 
-def _item(value: Any) -> Item:
+def toml_item(value: Any) -> Item:
     if isinstance(value, str):
         return _string(value)
     if isinstance(value, list):

@@ -10,20 +10,24 @@ from contextlib import contextmanager
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
+from uuid import uuid5
 
 from django.db import connection
 from django.db.models.functions import Length
 
-from chat.models import Conversation
+from chat.models import Attachment, Conversation, Message, Run
 from chat.models.bulk import MAX_BYTES, batches, sizes
 from chat.transfer.markdown import as_markdown
 from chat.transfer.streaming import blobs
 from chat.transfer.streaming.spool import PIECE_BYTES, no_room
 from chat.transfer.tables import (
+    ATTACHMENTS,
     CONVERSATION,
     FORMAT,
+    MESSAGES,
     RECORDINGS,
     ROWS,
+    TOOL_CALLS,
     VERSION,
     Row,
     Table,
@@ -36,9 +40,13 @@ logger = logging.getLogger(__name__)
 # JSON lets these through, but a terminal obeys them and UTF-8 cannot hold the surrogates.
 _UNSAFE = re.compile("[\x7f-\x9f\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+_OPENING = f'{{"format": "{FORMAT}", "version": {VERSION}, "conversations": ['.encode()
+_ENDING = b"\n]}\n"
 
 # For each model, the id that a row has in the file by its primary key.
-Ids = Mapping[Any, Mapping[Any, int]]
+Ids = Mapping[Any, Mapping[Any, int | None]]
+# For each table, how much each row to write holds, by its primary key.
+Sizes = Mapping[Table, Mapping[Any, int]]
 
 
 def write_export(
@@ -49,7 +57,7 @@ def write_export(
 
 def as_json(conversations: Iterable[Conversation]) -> Iterator[bytes]:
     """The file, in pieces. A conversation that was deleted in the meantime is left out."""
-    yield f'{{"format": "{FORMAT}", "version": {VERSION}, "conversations": ['.encode()
+    yield _OPENING
     separator = b"\n"
     for conversation in conversations:
         # It waits on disk, so that a slow reader keeps nothing open in the database.
@@ -58,7 +66,32 @@ def as_json(conversations: Iterable[Conversation]) -> Iterator[bytes]:
                 draft.seek(0)
                 yield from iter(partial(draft.read, PIECE_BYTES), b"")
                 separator = b",\n"
-    yield b"\n]}\n"
+    yield _ENDING
+
+
+def branch_as_json(leaf: Message) -> Iterator[bytes]:
+    """A file with the messages up to this one, their tool calls and their files.
+
+    It has no title, settings, runs or recordings, as those hold more than the branch does.
+    """
+    path = leaf.conversation.tree().path(leaf.pk)
+    digests = {label.digest for message in path for label in message.all_labels}
+    files = Attachment.objects.filter(conversation=leaf.conversation_id, digest__in=digests)
+    sized: dict[Table, dict[Any, int]] = {table: {} for table in ROWS}
+    sized[MESSAGES] = {message.pk: len(message.content) for message in path}
+    sized[TOOL_CALLS] = {c.pk: len(c.result) for each in path for c in each.tool_call_list}
+    sized[ATTACHMENTS] = dict(sizes(files))
+    bare = Conversation(
+        id=uuid5(leaf.conversation_id, str(leaf.pk)),
+        system_prompt="",
+        leaf=leaf,
+        created_at=path[0].created_at,
+        updated_at=leaf.created_at,
+    )
+    ids = _numbered(sized) | {Run: dict.fromkeys(message.run_id for message in path)}
+    yield _OPENING + b"\n"
+    yield from map(_safe, _document(bare, sized, ids))
+    yield _ENDING
 
 
 def _write(id: Any, separator: bytes, draft: IO[bytes]) -> bool:
@@ -68,11 +101,15 @@ def _write(id: Any, separator: bytes, draft: IO[bytes]) -> bool:
         try:
             draft.write(separator)
             for text in _conversation(conversation):
-                draft.write(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+                draft.write(_safe(text))
             draft.flush()
         except OSError as error:
             raise OSError(error.errno, no_room(error).rstrip(".")) from None
     return True
+
+
+def _safe(text: str) -> bytes:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 @contextmanager
@@ -97,8 +134,15 @@ def _conversation(conversation: Conversation) -> Iterator[str]:
         table: dict(sizes(table.model.objects.filter(**{table.within: conversation.pk})))
         for table in ROWS
     }
-    # Rows are numbered by position, so a file says the same whichever database it came from.
-    ids = {table.model: {pk: n for n, pk in enumerate(sorted(sized[table]), 1)} for table in ROWS}
+    return _document(conversation, sized, _numbered(sized))
+
+
+def _numbered(sized: Sizes) -> dict[Any, Mapping[Any, int | None]]:
+    """By position, so that a file says the same whichever database it came from."""
+    return {table.model: {pk: n for n, pk in enumerate(sorted(sized[table]), 1)} for table in ROWS}
+
+
+def _document(conversation: Conversation, sized: Sizes, ids: Ids) -> Iterator[str]:
     key = conversation.import_key or key_of(conversation.pk)
     yield _encode(_row(CONVERSATION, conversation, ids) | {"import_key": key})[:-1]
     for table in ROWS:

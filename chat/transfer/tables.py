@@ -237,9 +237,20 @@ ATTACHMENTS = Table(
     ("digest", "text", "data"),
     {"id": "Messages name a file by its digest.", "conversation": NESTED},
 )
+RATINGS = Table(
+    "ratings",
+    Rating,
+    "conversation",
+    ("message", "is_good", "note", "agent_version", "created_at"),
+    {
+        "id": "Nothing in a file points at it.",
+        "conversation": NESTED,
+        "agent": "It lets that agent's owner read the branch, and an import authorises nothing.",
+    },
+)
 
 # In the order of insertion: only a reference that may be null can point down this list.
-ROWS = (MESSAGES, ATTACHMENTS, TOOL_CALLS, RUNS, MODEL_CALLS, REQUEST_PARTS, RECORDINGS)
+ROWS = (MESSAGES, ATTACHMENTS, TOOL_CALLS, RUNS, MODEL_CALLS, REQUEST_PARTS, RECORDINGS, RATINGS)
 TABLES = (CONVERSATION, *ROWS)
 TABLE_OF = {table.model: table for table in TABLES}
 
@@ -254,7 +265,6 @@ EXCLUDED_MODELS = {
     Vector: "It is made from its passage.",
     Embedder: "It says how this installation's embedding model is doing.",
     MessageEntry: "It is made again from its message.",
-    Rating: "It gives someone access, and an import authorises nothing.",
     Case: "It belongs to an agent, whose cases are written out as a suite.",
     Evaluation: "It belongs to an agent or a suite. Its conversations are ordinary ones.",
     Result: "It belongs to an evaluation.",

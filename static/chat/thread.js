@@ -44,6 +44,11 @@
     (arrow ?? box).focus({ preventScroll: true });
   }
 
+  messages.addEventListener("click", async ({ target }) => {
+    if (!target.matches(".rate button")) return;
+    (await import(document.getElementById("rating").dataset.script)).open(target);
+  });
+
   const found = messages.querySelector(".found");
   if (found) {
     following = false;
