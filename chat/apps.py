@@ -2,6 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.core import checks
+from django.db.models.signals import pre_delete
 from django.utils.translation import gettext_lazy as _
 
 
@@ -18,6 +19,14 @@ class ChatConfig(AppConfig):
         checks.register(_check_tools)
         checks.register(check_prices)
         checks.register(check_setup)
+        for model in ("Evaluation", "Rating"):
+            pre_delete.connect(_delete_its_conversations, sender=self.get_model(model))
+
+
+def _delete_its_conversations(instance: Any, **signal: Any) -> None:
+    from chat.runs.evaluation_deletion import delete_with  # too much for every command to import
+
+    delete_with(instance)
 
 
 def _check_tools(**kwargs: Any) -> list[checks.Error]:

@@ -124,6 +124,10 @@ class Result(models.Model):
     def __str__(self) -> str:
         return f"result {self.pk}"
 
+    def add_cost(self, cost: Cost) -> None:
+        self.cost += cost.dollars
+        self.is_cost_whole = self.is_cost_whole and cost.is_whole
+
     def judge_conversations(self) -> models.QuerySet[Conversation]:
         return self.conversations.exclude(pk=self.conversation_id).order_by("created_at")
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from chat.agent.notices import Notice
 from chat.conf import limits
-from chat.models import LedgerEntry, Quota, Run
+from chat.models import Conversation, LedgerEntry, Quota, Run
 from chat.models.ledger import during, spending_day
 from chat.models.quota import MINUTE
 
@@ -62,6 +62,7 @@ def _with_use(day: Day | None) -> Any:
     Building this query costs more than running it.
     """
     running = Run.objects.leased().filter(conversation__owner=OuterRef("pk"))
+    running = running.exclude(conversation__kind=Conversation.Kind.EVALUATION)
     count = running.order_by().values(count=Func(F("pk"), function="COUNT"))
     quotas = Quota.objects.annotate(running=Subquery(count))
     if day is None:

@@ -78,6 +78,11 @@ class Threads:
                     self._add_thread_if_needed()
             raise
 
+    def allow(self, limit: int) -> None:
+        """From now on, at least so many at once."""
+        with self._lock:
+            self._limit = max(self._limit, limit)
+
     def stop(self) -> None:
         """Wait for the work that was asked for, and end the threads. Ask for no more afterwards."""
         with self._lock:

@@ -10,7 +10,7 @@ from typing import Any
 from chat.agent.files import Label, ReadFile
 from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.turns import Turn, turns_to
-from chat.models import Attachment, Conversation, Message
+from chat.models import Attachment, Conversation, Message, Run
 from chat.models.message import LoadFiles
 
 
@@ -64,7 +64,7 @@ class Sample:
 def samples_of(snapshot: Snapshot, name: str) -> list[Sample]:
     """One for each turn of the current branch, named `name #1` and so on.
 
-    A turn that failed or was stopped is no standard, and gives none.
+    A turn that failed, was cut off or has not ended is no standard, and gives none.
     """
     for message in snapshot.messages:
         message.run = snapshot.runs.get(message.run_id)  # a file's ids are not the database's
@@ -74,7 +74,7 @@ def samples_of(snapshot: Snapshot, name: str) -> list[Sample]:
     return [
         _sample(f"{name} #{number}", path[: places[turn.question.pk]], turn, snapshot.files)
         for number, turn in enumerate(turns_to(snapshot.tree, leaf_id), 1)
-        if turn.answers and not turn.has_failed
+        if turn.answers and turn.state in ("", Run.State.DONE) and not turn.notice
     ]
 
 

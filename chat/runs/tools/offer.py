@@ -13,7 +13,7 @@ from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.tokens import READ_RESULT
 from chat.calls.providers import is_local
-from chat.models import Agent, Conversation, Document, ToolCall
+from chat.models import Agent, Conversation, Document, Evaluation, ToolCall
 from chat.models.users import is_permitted
 from chat.providers.catalog import Provider
 from chat.runs.tools.documents import read_document, search_documents
@@ -35,9 +35,13 @@ def usable_tools(user: Any, available: Tools) -> list[AnyTool]:
 
 
 def can_search(conversation: Conversation, agent: Agent | None, files: Sequence[Label]) -> bool:
-    """`agent` is the conversation's `usable_agent`. Only a rerun costs queries."""
+    """`agent` is the conversation's `usable_agent`. A chat costs no query."""
     if (agent and agent.has_documents) or files:
         return True
+    if conversation.result_id and conversation.agent_name and not conversation.agent_id:
+        return (
+            Evaluation.objects.filter(results=conversation.result_id).exclude(library=None).exists()
+        )
     if (original := conversation.rerun_of_id) is None:
         return False
     # Recorded results are reused, even if the documents are gone.

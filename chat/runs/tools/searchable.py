@@ -33,7 +33,7 @@ def large_files(path: Iterable[Message]) -> list[Label]:
 @dataclass(frozen=True, slots=True)
 class Searchable:
     conversation_id: UUID
-    agent_id: int | None
+    shelf: Q | None  # picks the documents of its agent, or of its evaluation if that is of a file
     files: Sequence[Label]
     tokens: int  # a longer result would be clipped
 
@@ -41,7 +41,8 @@ class Searchable:
     def load(cls, context: ToolContext) -> "Searchable":
         """As things are now, which may not be as they were when the tools were offered."""
         id = UUID(context.conversation_id)
-        own, original = Conversation.objects.values_list("agent", "rerun_of__agent").get(pk=id)
+        ways = "agent", "rerun_of__agent", "result__evaluation__library"
+        own, original, library = Conversation.objects.values_list(*ways).get(pk=id)
         agents = Agent.objects.usable_by(context.user).filter(pk=own or original)
         agent = agents.with_documents().first()
         calls = ModelCall.objects.filter(conversation=id, purpose=ModelCall.Purpose.ANSWER)
@@ -50,17 +51,18 @@ class Searchable:
         tokens = result_share(asking.options["result_tokens"], count)
         messages = Message.objects.filter(conversation=id).only("parent", "files")
         files = large_files(Tree(messages).path(asking.message_id))
-        searchable = cls(id, agent.pk if agent and agent.has_documents else None, files, tokens)
-        if searchable.agent_id is None and not files:
+        if agent and agent.has_documents:
+            return cls(id, Q(agent=agent.pk), files, tokens)
+        if not (library or files):
             raise ToolError(NOTHING_TO_SEARCH)
-        return searchable
+        return cls(id, Q(conversation=library) if library else None, files, tokens)
 
     def indexed(self) -> tuple[QuerySet[Document], list[str]]:
         """All of it, and why any file is missing. It blocks while files are indexed."""
         attached = [document_of(self.conversation_id, label) for label in self.files]
         wanted = Q(pk__in=[each.pk for each in attached])
-        if self.agent_id:
-            wanted |= Q(agent=self.agent_id)
+        if self.shelf:
+            wanted |= self.shelf
         problems = [_problem(each) for each in attached if each.problem]
         return Document.objects.ready().filter(wanted), problems
 
@@ -93,7 +95,7 @@ class Searchable:
         return one
 
     def _all(self) -> list[Label | Document]:
-        documents = Document.objects.ready().filter(agent=self.agent_id) if self.agent_id else ()
+        documents = Document.objects.ready().filter(self.shelf) if self.shelf else ()
         return [*self.files, *documents]
 
 
