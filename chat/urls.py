@@ -9,6 +9,7 @@ from chat.views.composer import picker, presets, prompt, tool_switches
 from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
 from chat.views.http import scripts
 from chat.views.http.hosting import hosted
+from chat.views.ratings import cases, rate, reading
 from chat.views.sidebar import listing as sidebar
 from chat.views.sidebar import search
 
@@ -84,6 +85,20 @@ page_routes = [
     path("agents/<slug:name>/documents/add", documents.add, name="agent_add_documents"),
     path("agents/<slug:name>/documents/remove", documents.remove, name="agent_remove_documents"),
     path("agents/<slug:name>/document/<slug:version>", originals.document, name="document"),
+    path("c/<uuid:id>/rate/<int:message_id>", rate.dialog, name="rate"),
+    path("c/<uuid:id>/rate/<int:message_id>/save", rate.save, name="save_rating"),
+    path("c/<uuid:id>/rate/<int:message_id>/withdraw", rate.withdraw, name="withdraw_rating"),
+    path("ratings/<int:rating_id>/", reading.branch, name="rating"),
+    path("ratings/<int:rating_id>/file/<slug:digest>", reading.file, name="rating_file"),
+    path("ratings/<int:rating_id>/case", cases.from_rating, name="rating_case"),
+    path("agents/<slug:name>/ratings/", reading.listing, name="agent_ratings"),
+    path("agents/<slug:name>/cases/", cases.listing, name="agent_cases"),
+    path("agents/<slug:name>/cases/new", cases.edit, name="agent_new_case"),
+    path("agents/<slug:name>/cases/create", cases.save, name="agent_create_case"),
+    path("agents/<slug:name>/cases/suite.zip", cases.download, name="agent_suite"),
+    path("agents/<slug:name>/cases/<int:case_id>/", cases.edit, name="agent_case"),
+    path("agents/<slug:name>/cases/<int:case_id>/save", cases.save, name="agent_save_case"),
+    path("agents/<slug:name>/cases/<int:case_id>/delete", cases.delete, name="agent_delete_case"),
     path("transfer", transfer.transfer, name="transfer"),
     path("import", transfer.upload, name="import"),
     path("import/progress", transfer.progress, name="import_progress"),
