@@ -1,4 +1,4 @@
-"""Lists agents, saves one from its TOML file, or prints that file."""
+"""Lists agents, saves one from its TOML file, prints that file, or writes its cases out."""
 
 import io
 import sys
@@ -15,9 +15,10 @@ from chat import conf
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.text import visible
 from chat.calls.providers import how_to_configure, missing_provider, provider_named
+from chat.evaluation.suites.writing import SUITE, suite_files
 from chat.management.commands.tools import WAIT_SECONDS
 from chat.management.console.printing import say, until_reader_leaves
-from chat.models import Agent, AgentVersion
+from chat.models import Agent, AgentVersion, Case
 from chat.models.locks import take_turn
 from chat.models.users import command_user
 from chat.runs.tools.available import available_tools, python_tools
@@ -27,7 +28,7 @@ from chat.transfer.agent_file import BadAgentFile, read_agent, refusal_of, write
 
 
 class Command(BaseCommand):
-    help = "List the agents, save one from a TOML file, or print one as such a file."
+    help = "List the agents, save one from a TOML file, print that file, or write out its cases."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -40,6 +41,9 @@ class Command(BaseCommand):
         showing.add_argument(
             "--version", type=int, dest="number", metavar="N", help="default: the current one"
         )
+        writing = actions.add_parser("cases", help="write an agent's cases out as a suite")
+        writing.add_argument("name", metavar="NAME")
+        writing.add_argument("folder", type=Path, metavar="FOLDER", help="new or empty")
         for each in (parser, *actions.choices.values()):
             each.add_argument("--user", default=SUPPRESS, help="who acts; default: the owner")
 
@@ -50,11 +54,13 @@ class Command(BaseCommand):
                 text = "".join(listing(user))
             elif action == "apply":
                 text = apply(options["file"], user)
+            elif action == "cases":
+                text = write_cases(options["name"], options["folder"], user)
             else:
                 text = show(options["name"], options["number"], user)
             with until_reader_leaves():
                 write(options.get("stdout") or sys.stdout, text)
-        except BadAgentFile as error:
+        except (BadAgentFile, conf.OptionError) as error:
             raise CommandError(visible(str(error))) from None
 
 
@@ -89,6 +95,28 @@ def show(name: str, number: int | None, user: Any) -> str:
     if version := agent.versions.filter(number=number).first():
         return write_agent(name, version)
     raise CommandError(f"{name} has no version {number}. Its newest is {agent.current.number}.")
+
+
+def write_cases(name: str, folder: Path, user: Any) -> str:
+    agent = known_agent(user, name)
+    if agent.owner_id != user.pk:
+        raise CommandError(f"Only the owner of {name} can read its cases.")
+    cases = list(Case.objects.of(agent).select_related("rating__message"))
+    for case in cases:
+        if not case.can_fail:
+            say(visible(f"Warning: the case {case.name!r} has no check, and is left out."))
+    if not any(case.can_fail for case in cases):
+        raise CommandError(f"{name} has no cases to write. Add one on its page, under Cases.")
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise CommandError(f"{folder} is not empty. Name a new folder, or remove this one.")
+        for path, pieces in suite_files(agent):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / path).open("wb") as file:
+                file.writelines(pieces)
+    except OSError as error:
+        raise CommandError(f"Cannot write {error.filename or folder}: {error.strerror}.") from None
+    return f"{folder / SUITE}\n"
 
 
 def apply(path: Path, user: Any) -> str:
