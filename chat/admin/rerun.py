@@ -14,6 +14,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from chat.admin.access import may_read, may_rerun
 from chat.evaluation.compare import Comparison, asked_again
+from chat.evaluation.report.sides import side_by_side
 from chat.evaluation.rerun import Rerun
 from chat.models import Conversation
 from chat.runs.refusals import AlreadySent, Refused, not_stored
@@ -81,13 +82,15 @@ def compare(request: HttpRequest, id: UUID, site: admin.AdminSite) -> HttpRespon
         raise PermissionDenied
     comparison = Comparison(asked_again(original, copy), copy)
     is_going = comparison.is_going
-    context = _context(request, site, original) | {
-        "title": _("Comparison"),
+    context = {
+        "in_admin": True,
+        "original": original,
         "copy": copy,
         "comparison": comparison,
+        "turns": [(pair, *side_by_side(pair.original, pair.rerun)) for pair in comparison.pairs],
         "is_going": is_going,
     }
-    response = render(request, "chat/admin/comparison.html", context)
+    response = render(request, "chat/evaluations/rerun.html", context)
     if is_going:
         response["Refresh"] = REFRESH_SECONDS
     return response

@@ -14,6 +14,8 @@ from chat.inspection.text import as_json, clip
 CONTEXT = 200  # characters kept on each side of a change
 # Matching can take cubic time, so a longer stretch counts as replaced whole.
 MAX_MATCHED = 400
+MOST_MATCHED_WORDS = 4_000  # in one pair of texts. Past that, only whole sentences are matched.
+SENTENCE = re.compile(r".*?(?:[\n。！？；]|[.!?] |\Z)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,33 @@ def text_changes(old: str, new: str) -> list[tuple[str, str]]:
         for tag, text in _pieces(_words("".join(before[gone])), _words("".join(after[come])))
         if text
     ]
+
+
+def marked(old: str, new: str) -> list[tuple[str, str]]:
+    """As `text_changes`, but nothing is left out, so that each text can be shown whole."""
+    before, after = SENTENCE.findall(old), SENTENCE.findall(new)
+    pieces, matched = [], 0
+    for is_same, gone, come in _stretches(before, after):
+        was, now = "".join(before[gone]), "".join(after[come])
+        if is_same:
+            pieces.append(("same", was))
+        elif matched < MOST_MATCHED_WORDS:
+            words = _words(was), _words(now)
+            matched += sum(map(len, words))
+            pieces += _reworded(*words) or [("del", was), ("ins", now)]
+        else:
+            pieces += [("del", was), ("ins", now)]
+    return [(tag, text) for tag, text in pieces if text]
+
+
+def _reworded(old: list[str], new: list[str]) -> list[tuple[str, str]]:
+    """Nothing if they share so little that marking words would only scatter the marks."""
+    pieces = []
+    for is_same, gone, come in _stretches(old, new):
+        was, now = "".join(old[gone]), "".join(new[come])
+        pieces += [("same", was)] if is_same else [("del", was), ("ins", now)]
+    shared = sum(len(text.strip()) for tag, text in pieces if tag == "same")
+    return pieces if 3 * shared >= min(len("".join(old)), len("".join(new))) else []
 
 
 def shared_start(old: Sequence[Any], new: Sequence[Any]) -> int:

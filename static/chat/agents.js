@@ -2,11 +2,12 @@
 (() => {
   const form = document.getElementById("agent-form");
   let isUnsaved = "unsaved" in form.dataset;
-  form.addEventListener("input", ({ target }) => { isUnsaved ||= target.name !== "question"; });
+  const neverSaved = ["question", "judge_model", "repeat"];
+  form.addEventListener("input", ({ target }) => { isUnsaved ||= !neverSaved.includes(target.name); });
   document.addEventListener("submit", (event) => {
     const { question } = form.elements;
     if (!event.submitter?.formTarget) isUnsaved = false;
-    else if (!question.value.trim()) { // Try would open a tab only to say so
+    else if (event.submitter.id === "try" && !question.value.trim()) { // Try would open a tab only to say so
       event.preventDefault();
       question.focus();
     }

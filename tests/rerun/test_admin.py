@@ -5,7 +5,6 @@ from uuid import uuid4
 import pytest
 from django.contrib.auth.models import Permission
 
-from chat.evaluation.rerun import NOT_RECORDED
 from chat.models import Conversation, ToolCall
 from tests.admin.pages import page_of
 from tests.support.provider import Call, Cut, Gate, Reply
@@ -51,7 +50,7 @@ def test_a_rerun_shows_while_it_goes_and_runs_no_tool(begin, original, provider,
     assert all(text in page for text in ("&lt;i&gt;Sunny", "Different tool calls", "Same answer"))
     copy = original.reruns.get()
     assert (copy.owner, copy.system_prompt) == (stranger, "One.\nTwo.")
-    assert ToolCall.objects.latest("pk").result == NOT_RECORDED
+    assert ToolCall.objects.latest("pk").source == ToolCall.Source.APPROXIMATE
     assert weather.requests == []
 
     Conversation.objects.filter(pk=original.pk).delete()

@@ -13,6 +13,7 @@ from chat.views.agents.access import rights
 from chat.views.agents.forms import AgentForm
 from chat.views.composer.picker import picker_context
 from chat.views.composer.tool_switches import tools_context
+from chat.views.evaluations.forms import EvaluationForm
 
 
 def editor(
@@ -27,8 +28,14 @@ def editor(
         **_models(form["model"].value() or ""),
         **_tools(request.user, form),
         **(rights(request.user, agent) if agent else {}),
+        **(_evaluating(request, agent) if agent and agent.owner_id == request.user.pk else {}),
     }
     return render(request, "chat/agents/edit.html", context | extra, status=status)
+
+
+def _evaluating(request: HttpRequest, agent: Agent) -> dict[str, Any]:
+    form = EvaluationForm(agent, request.POST if "repeat" in request.POST else None)
+    return {"case_count": agent.cases.count(), "evaluation_form": form}
 
 
 def _models(model: str) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Sets two evaluations, or a rerun and its original, side by side for a page."""

@@ -1,0 +1,1 @@
+"""An agent's evaluations in the page: starting one, and its report."""
