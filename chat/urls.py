@@ -7,6 +7,8 @@ from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import picker, presets, prompt, tool_switches
 from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
+from chat.views.evaluations import actions as evaluating
+from chat.views.evaluations import lists, report
 from chat.views.http import scripts
 from chat.views.http.hosting import hosted
 from chat.views.ratings import cases, rate, reading
@@ -99,6 +101,15 @@ page_routes = [
     path("agents/<slug:name>/cases/<int:case_id>/", cases.edit, name="agent_case"),
     path("agents/<slug:name>/cases/<int:case_id>/save", cases.save, name="agent_save_case"),
     path("agents/<slug:name>/cases/<int:case_id>/delete", cases.delete, name="agent_delete_case"),
+    path("agents/<slug:name>/evaluations/", lists.of_agent, name="agent_evaluations"),
+    path("agents/<slug:name>/evaluate", evaluating.evaluate_version, name="agent_evaluate"),
+    path("agents/<slug:name>/draft", evaluating.evaluate_draft, name="agent_evaluate_draft"),
+    path("evaluations/", lists.of_user, name="evaluations"),
+    path("evaluations/<uuid:evaluation_id>/", report.report, name="evaluation"),
+    path("evaluations/<uuid:evaluation_id>/<int:result_id>", report.case, name="evaluation_case"),
+    path("evaluations/<uuid:evaluation_id>/stop", evaluating.stop, name="evaluation_stop"),
+    path("evaluations/<uuid:evaluation_id>/resume", evaluating.resume, name="evaluation_resume"),
+    path("evaluations/<uuid:evaluation_id>/delete", evaluating.delete, name="evaluation_delete"),
     path("transfer", transfer.transfer, name="transfer"),
     path("import", transfer.upload, name="import"),
     path("import/progress", transfer.progress, name="import_progress"),

@@ -26,6 +26,7 @@ READS = """
     chat:meter chat:result chat:transfer chat:import_progress chat:export_all chat:export chat:file
     chat:approvals chat:approvals_count chat:always_allowed chat:source
     chat:tool_file chat:first_rows
+    chat:agent_evaluations chat:evaluations chat:evaluation chat:evaluation_case
     chat:rate chat:rating chat:rating_file chat:agent_ratings
     chat:agent_cases chat:agent_new_case chat:agent_case chat:agent_suite
     chat:stream chat:inspect chat:inspect_run chat:inspect_call chat:busy chat:agent
@@ -36,6 +37,8 @@ WRITES = """
     set_password create_token revoke_token chat:create chat:rename chat:pin chat:send chat:stop
     chat:compact chat:tools chat:presets chat:conversation_presets chat:delete chat:edit chat:retry
     chat:approve chat:catch_up chat:take_back
+    chat:agent_evaluate chat:agent_evaluate_draft
+    chat:evaluation_stop chat:evaluation_resume chat:evaluation_delete
     chat:save_rating chat:withdraw_rating chat:rating_case
     chat:agent_create_case chat:agent_save_case chat:agent_delete_case
     chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
