@@ -1,4 +1,4 @@
-"""How often a model, as the judge, agrees with the labels of a dozen short cases.
+"""How often the local model, as the judge, agrees with the labels of a dozen short cases.
 
 Run it with `python -m tests.benchmarks.judge [MODELS_FOLDER]`. Without a folder that holds the
 local model already, it downloads one. The cases are model-written and model-labelled.
@@ -32,7 +32,7 @@ CASES = [
 
 
 async def ask(instructions, text):
-    from chat.agent.events import TextDelta
+    from chat.agent.events import Failure, TextDelta
     from chat.models import Conversation, users
     from chat.runs import start
     from tests.support.runs import in_database
@@ -42,6 +42,8 @@ async def ask(instructions, text):
     switches = start.Switches(thinking=False, temperature=0, is_rerun=True)
     live = await start.send(conversation, text, switches)
     await live.wait()
+    if isinstance(last := live.progress.events[-1], Failure):
+        raise RuntimeError(last.message)
     reply = "".join(event.text for event in live.progress.events if isinstance(event, TextDelta))
     print(f"  {reply!r}", flush=True)
     return reply
