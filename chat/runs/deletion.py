@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chat.models import Conversation, Run, disk
+from chat.models import Conversation, Rating, Run, disk
 from chat.models.bulk import batches
 from chat.models.hidden import erase
 from chat.runs.settle import close_open_calls
@@ -33,6 +33,7 @@ def hide(conversations: QuerySet[Conversation]) -> list[UUID]:
         Conversation.objects.filter(pk__in=batch).lock()
         live = Run.objects.live().filter(conversation__in=batch)
         close_open_calls(live)  # while they still have an owner
+        Rating.objects.filter(conversation__in=batch).delete()  # with all that was made of them
         # Import keys are unique for each owner, so this frees them too.
         these = Conversation._base_manager.filter(pk__in=batch)
         these.update(hidden_at=now, owner=None, leaf=None)
