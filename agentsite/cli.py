@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -18,6 +19,7 @@ NEED_TABLES = {
     "chat",
     "createsuperuser",
     "documents",
+    "eval",
     "export_chats",
     "import_chats",
     "login",
@@ -45,11 +47,16 @@ def main() -> None:
             migrate()
         execute_from_command_line()
     except ImproperlyConfigured as error:
-        sys.exit(f"agentsite: {error}")
+        _fail(str(error))
     except DatabaseError as error:
         from chat.models import disk
 
         advice = f". {disk.WAY_OUT}" if disk.is_to_blame(error) else ""
-        sys.exit(f"agentsite: the database cannot be used: {error}{advice}")
+        _fail(f"the database cannot be used: {error}{advice}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _fail(why: str) -> NoReturn:
+    print(f"agentsite: {why}", file=sys.stderr)
+    sys.exit(2 if sys.argv[1:2] == ["eval"] else 1)  # its 1 says that a case failed

@@ -38,20 +38,27 @@ def read_toml(
     missing_ok: bool = False,
 ) -> Shape:
     """Raises `refusal`, which names the line or the key. It quotes no value: one may be secret."""
-    from pydantic import ValidationError  # slow, and the settings import this module for `.env`
-
     try:
         text = read_utf8(path, refusal, MAX_TOML_LENGTH + 1)
     except OSError as error:
         if not (missing_ok and isinstance(error, FileNotFoundError)):
             raise refusal(f"{path} cannot be read: {error.strerror}.") from None
         text = ""
+    return read_table(_parse(text, path, refusal), str(path), shape, refusal, advice)
+
+
+def read_table(
+    table: dict[str, Any], place: str, shape: type[Shape], refusal: type[Exception], advice: Advice
+) -> Shape:
+    """As `read_toml`, for a part of a file that `place` names better than its position would."""
+    from pydantic import ValidationError  # slow, and the settings import this module for `.env`
+
     try:
-        return shape.model_validate(_parse(text, path, refusal))
+        return shape.model_validate(table)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the spelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] == "missing")
-        raise refusal(f"{path}: {_explain(first, advice)}") from None
+        raise refusal(f"{place}: {_explain(first, advice)}") from None
 
 
 def _parse(text: str, path: Path, refusal: type[Exception]) -> dict[str, Any]:

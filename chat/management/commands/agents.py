@@ -12,17 +12,14 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from chat import conf
-from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.text import visible
 from chat.calls.providers import how_to_configure, missing_provider, provider_named
 from chat.evaluation.suites.writing import SUITE, suite_files
-from chat.management.commands.tools import WAIT_SECONDS
 from chat.management.console.printing import say, until_reader_leaves
 from chat.models import Agent, AgentVersion, Case
 from chat.models.locks import take_turn
 from chat.models.users import command_user
-from chat.runs.tools.available import available_tools, python_tools
-from chat.runtime import runtime
+from chat.runs.tools.available import unknown_tools
 from chat.terminal.printer import Screen
 from chat.transfer.agent_file import BadAgentFile, read_agent, refusal_of, write_agent
 
@@ -151,9 +148,5 @@ def warnings_about(draft: AgentVersion) -> Iterator[str]:
         yield f"model: The provider {missing} is not configured. {how_to_configure(missing)}"
     elif colon and "/" not in prefix and not provider_named(draft.model, conf.providers()):
         yield f"model: No provider is named {prefix}, so the default one gets the whole name."
-    unknown = set(draft.tools or ()) - {*DOCUMENT_TOOLS, *(tool.name for tool in python_tools())}
-    if unknown and (servers := runtime.mcp.configured()):
-        servers.check(WAIT_SECONDS).result()
-        unknown -= {tool.name for tool in available_tools()}
-    for name in sorted(unknown):
+    for name in sorted(unknown_tools(draft.tools or ())):
         yield f"tools: No tool is named {name}. The command `tools` lists those that there are."

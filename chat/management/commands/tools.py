@@ -11,14 +11,12 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from chat.agent.messages import ToolUse
 from chat.management.console.printing import say
 from chat.models.users import command_user, is_permitted
-from chat.runs.tools.available import available_tools, python_tools
+from chat.runs.tools.available import WAIT_SECONDS, available_tools, python_tools
 from chat.runtime import runtime
 from chat.terminal.pipes import OutputLost
 from chat.terminal.printer import Screen
 from chat.tools.context import ToolContext
 from chat.tools.tool import AnyTool
-
-WAIT_SECONDS = 20  # for an MCP server to start
 
 
 class Command(BaseCommand):

@@ -1,5 +1,6 @@
 """Every tool that the settings give. This works where Django is not set up."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from django.core.checks import Error
 
 from chat import conf
 from chat.agent.sandbox import RUN_PYTHON
+from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.threads import InThread
 from chat.conf import limits
 from chat.conf.checks import errors_of
@@ -20,12 +22,22 @@ from chat.tools.loading import LoadError, load_tools
 from chat.tools.tool import AnyTool
 from chat.tools.toolbox import Conditions, Tools
 
+WAIT_SECONDS = 20  # for an MCP server to start
+
 
 def available_tools() -> Tools:
     tools = python_tools()
     if all(tool.name != RUN_PYTHON for tool in tools):  # the user's own wins
         tools += sandbox_tools()
     return Tools([*tools, *runtime.mcp.tools(taken=[tool.name for tool in tools])], conditions())
+
+
+def unknown_tools(names: Iterable[str]) -> set[str]:
+    """Those that no tool has. It waits for MCP servers only if a name may be theirs."""
+    unknown = set(names) - {*DOCUMENT_TOOLS, *(tool.name for tool in python_tools())}
+    if unknown and (servers := runtime.mcp.configured()):
+        servers.check(WAIT_SECONDS).result()
+    return unknown and unknown - {tool.name for tool in available_tools()}
 
 
 def conditions(in_thread: InThread | None = None) -> Conditions:
