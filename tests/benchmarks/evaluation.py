@@ -108,7 +108,9 @@ def promptfoo_at(program):
             "NO_PROXY": "127.0.0.1",
         }
         flags = ["-j", str(jobs), "--no-cache", "--no-share", "--no-table"]
-        return timed([program, "eval", "-c", "promptfoo.json", *flags], env, folder, provider, count)
+        return timed(
+            [program, "eval", "-c", "promptfoo.json", *flags], env, folder, provider, count
+        )
 
     return theirs
 

@@ -15,6 +15,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from chat.calls.providers import how_to_configure, missing_provider
 from chat.evaluation.exported import read_snapshots
 from chat.evaluation.snapshot import Snapshot
+from chat.evaluation.suites.function import load_function
 from chat.evaluation.suites.planning import Subject
 from chat.evaluation.suites.sample import Sample, samples_of
 from chat.files.settings_file import read_table, read_toml
@@ -22,7 +23,7 @@ from chat.models import Agent, Message
 from chat.runs.refusals import Refused
 from chat.runs.start import check_text
 from chat.runs.tools.available import unknown_tools
-from chat.tools.loading import LoadError, load_module
+from chat.tools.loading import LoadError
 from chat.transfer.agent_file import BadAgentFile, read_agent
 from chat.transfer.errors import BadFile
 
@@ -80,13 +81,13 @@ class _Case(BaseModel):
     contains: list[Filled] = []
     not_contains: list[Filled] = []
     judge: Filled = ""
-    function: Filled = ""
+    check: Filled = ""
     results: dict[str, Text] = {}
 
     @property
     def has_checks(self) -> bool:
         lists = self.calls, self.not_calls, self.contains, self.not_contains
-        return any([*lists, self.judge, self.function])
+        return any([*lists, self.judge, self.check])
 
 
 def read_suite(path: Path, user: Any, agent: str = "") -> Suite:
@@ -255,17 +256,7 @@ def _sample(case: _Case, exports: _Exports, has_judge: bool) -> Sample:
         else:
             with _within("ask"):
                 sample = Sample(case.name, check_text(case.ask))
-        with _within("function"):
-            function = _function(case.function, exports.folder) if case.function else None
+        with _within("check"):
+            function = load_function(case.check, exports.folder) if case.check else None
     same = case.model_dump(include={"calls", "not_calls", "contains", "not_contains", "results"})
     return replace(sample, rubric=case.judge, function=function, **same)
-
-
-def _function(text: str, folder: Path) -> Callable[..., Any]:
-    source, _, name = text.rpartition(":")
-    if not (source and name.isidentifier()):
-        raise BadSuite('Write it as "checks.py:name", or as "module:name".')
-    function: Callable[..., Any] | None = getattr(load_module(source, folder), name, None)
-    if not callable(function):
-        raise BadSuite(f"{source} has no function named {name}.")
-    return function

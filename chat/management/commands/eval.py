@@ -44,7 +44,7 @@ def count(text: str) -> int:
 
 
 class Command(BaseCommand):
-    help = "Ask an agent a suite's cases. Exits 1 if one fails, or 2 if one cannot be run or judged."
+    help = "Ask an agent a suite's cases. Exits 1 if one fails, or 2 if one cannot be run."
     requires_system_checks = []  # they import every view; `prepare` checks the options itself
 
     def add_arguments(self, parser: CommandParser) -> None:
