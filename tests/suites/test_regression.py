@@ -26,7 +26,7 @@ def test_only_the_refunds_fail(folder, owner, monkeypatch, tmp_path_factory):
     for number in range(20):
         id, file = None, f"golden/{number}.json"
         for turn, text in enumerate(KINDS[number % len(KINDS)], 1):
-            answer = ask(owner, text.format(f"A-{number}"), conversation=id, agent="support")
+            answer = ask(owner, text.format(f"A-{number}"), conversation_id=id, agent="support")
             id = answer.conversation_id
             everything.add(f"{file} #{turn}")
             if answer.text.startswith("Refunded"):
