@@ -18,7 +18,7 @@ KINDS = [
 
 
 @pytest.mark.slow
-def test_only_the_refunds_fail(folder, owner, monkeypatch, tmp_path_factory):
+def test_only_the_refunds_fail(folder, owner, monkeypatch):
     monkeypatch.setenv("AGENT_TOOLS", str(folder / "tools.py"))
     call_command("agents", "apply", "support.toml")
     (folder / "golden").mkdir()
@@ -37,7 +37,7 @@ def test_only_the_refunds_fail(folder, owner, monkeypatch, tmp_path_factory):
     (folder / "suite.toml").write_text('agent = "support.toml"\nconversations = ["golden/*.json"]')
 
     shop.write_agent(folder, "Answer questions about orders.")
-    done = command("eval", "suite.toml", "--json", AGENT_HOME=tmp_path_factory.mktemp("ci"))
+    done = command("eval", "suite.toml", "--json")
     assert done.returncode == 1, done.stderr
     expected = dict.fromkeys(everything, "passed") | dict.fromkeys(refunds, "failed")
     assert shop.outcomes(done) == expected
