@@ -47,7 +47,7 @@ def test_repeats_of_one_case_count_once(agent, show):
     stored(agent, {"a": "+" * 10, "b": "+++", "c": "+++"})
     page = show(stored(agent, {"a": "-" * 10, "b": "++-", "c": "++!"}, 2))
     assert groups(page) == [("broke", ["a", "b"]), ("error", ["c"])]
-    assert all(text in page.text for text in (TOO_SMALL, "p = 0.500", "Failed 2/3"))
+    assert all(text in page.text for text in (TOO_SMALL, "p = 0.500", "Failed · 2 of 3 passed"))
 
 
 def test_six_cases_that_move_one_way_are_more_than_chance(agent, show):

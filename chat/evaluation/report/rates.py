@@ -50,12 +50,12 @@ class Column:
 
 
 class RateChart:
-    """The newest finished evaluation of each of the newest versions."""
+    """The newest finished evaluation of each of the newest versions, on the stored cases."""
 
     levels = ((BOTTOM, 0), ((TOP + BOTTOM) // 2, 50), (TOP, 100))
 
     def __init__(self, evaluations: QuerySet[Evaluation]) -> None:
-        finished = evaluations.exclude(ended_at=None).order_by("created_at")
+        finished = evaluations.filter(suite="").exclude(ended_at=None).order_by("created_at")
         newest = {v: id for v, id in finished.values_list("agent_version", "pk") if v is not None}
         shown = sorted(newest.items())[-MOST_VERSIONS:]
         rates = rates_of(id for _, id in shown)

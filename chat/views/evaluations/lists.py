@@ -45,7 +45,7 @@ def agent_page(
         "agent": agent,
         "form": form,
         "case_count": agent.cases.count(),
-        "chart": RateChart(evaluations.filter(suite="")),
+        "chart": RateChart(evaluations),
         **_listed(request, evaluations),
         **rights(request.user, agent),
     }

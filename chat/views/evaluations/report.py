@@ -16,6 +16,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from chat.evaluation.report.cases import Report
+from chat.evaluation.report.rates import RateChart
 from chat.evaluation.report.sides import Side, side_by_side
 from chat.evaluation.turns import Turn, turns_of
 from chat.models import Evaluation, Result, Run
@@ -70,6 +71,8 @@ def report_page(
         "is_running": is_running,
         "is_changing": is_running or bool(baseline and baseline.is_running()),
     }
+    if evaluation.agent and not (evaluation.suite or is_running):
+        context["chart"] = RateChart(visible_to(request.user).filter(agent=evaluation.agent))
     if "HX-Request" in request.headers:
         return render(request, "chat/evaluations/results.html", context)
     choices = list(_related(request, evaluation).defer("content")[:MOST_CHOICES])
@@ -102,6 +105,7 @@ def case(request: HttpRequest, evaluation_id: UUID, result_id: int) -> HttpRespo
     context = {
         "evaluation": evaluation,
         "baseline": baseline,
+        "case_id": after and after.case_id,
         "questions": questions.values(),
         "before": before and Attempt(before, old, was),
         "after": after and Attempt(after, new, now),
