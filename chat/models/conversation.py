@@ -61,6 +61,10 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
             models.Q(kind=Conversation.Kind.CHAT) | models.Q(is_pinned=True), owner=user
         )
 
+    def without_libraries(self) -> "ConversationQuerySet":
+        """One that only holds an evaluation's documents has nothing to export."""
+        return self.exclude(kind=Conversation.Kind.EVALUATION, leaf=None)
+
     def lock(self) -> None:
         """Keep other writers from these and from their live runs until the transaction ends.
 

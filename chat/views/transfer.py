@@ -116,7 +116,8 @@ def export(request: HttpRequest, id: UUID) -> HttpResponseBase:
 @login_required
 @never_cache
 def export_all(request: HttpRequest) -> HttpResponseBase:
-    own = Conversation.objects.filter(owner=request.user.pk).order_by("created_at", "pk")
+    exported = Conversation.objects.without_libraries()
+    own = exported.filter(owner=request.user.pk).order_by("created_at", "pk")
     return _download(request, list(own.only("pk")), f"agentsite-{timezone.now():%Y-%m-%d}")
 
 

@@ -214,9 +214,14 @@ async def test_a_file_agent_searches_its_own_documents(owner, provider, tmp_path
 
     await results_of(evaluation, samples)
     assert "nine days" in provider.requests[1]["messages"][-1]["content"]
+    await in_database(call_command, "export_chats", "--output", str(path := tmp_path / "all.json"))
     await in_database(evaluation.delete)
     for model in (Conversation, Document, Evaluation):
         assert not await in_database(model._base_manager.exists)
+
+    await in_database(call_command, "import_chats", str(path))
+    imported = await in_database(Conversation.objects.get)
+    assert (imported.title, imported.kind) == ("case 0", "chat")
 
 
 async def test_it_is_named_by_what_it_changed(owner):

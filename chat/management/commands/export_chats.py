@@ -52,7 +52,7 @@ class Command(BaseCommand):
 
 
 def chosen(ids: list[str], user: str | None) -> list[Conversation]:
-    conversations = Conversation.objects.only("pk")
+    conversations = Conversation.objects.without_libraries().only("pk")
     if user or not ids:
         conversations = conversations.filter(owner=command_user(user))
     if not ids:
