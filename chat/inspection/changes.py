@@ -1,6 +1,7 @@
 """All that changed between two requests, part by part and then word by word."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -14,7 +15,8 @@ from chat.inspection.text import as_json, clip
 CONTEXT = 200  # characters kept on each side of a change
 # Matching can take cubic time, so a longer stretch counts as replaced whole.
 MAX_MATCHED = 400
-MOST_MATCHED_WORDS = 4_000  # in one pair of texts. Past that, only whole sentences are matched.
+# Its cost grows with the pairs of equal words. Past these, only whole sentences are matched.
+MOST_EQUAL_PAIRS = 30_000
 SENTENCE = re.compile(r".*?(?:[\n。！？；]|[.!?] |\Z)")
 
 
@@ -62,14 +64,15 @@ def text_changes(old: str, new: str) -> list[tuple[str, str]]:
 def marked(old: str, new: str) -> list[tuple[str, str]]:
     """As `text_changes`, but nothing is left out, so that each text can be shown whole."""
     before, after = SENTENCE.findall(old), SENTENCE.findall(new)
-    pieces, matched = [], 0
+    pieces, pairs = [], 0
     for is_same, gone, come in _stretches(before, after):
         was, now = "".join(before[gone]), "".join(after[come])
         if is_same:
             pieces.append(("same", was))
-        elif matched < MOST_MATCHED_WORDS:
+        elif pairs < MOST_EQUAL_PAIRS:
             words = _words(was), _words(now)
-            matched += sum(map(len, words))
+            counts = Counter(words[0])
+            pairs += sum(counts[word] for word in words[1])
             pieces += _reworded(*words) or [("del", was), ("ins", now)]
         else:
             pieces += [("del", was), ("ins", now)]

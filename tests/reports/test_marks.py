@@ -43,7 +43,7 @@ def test_no_text_is_lost():
 
 
 def test_words_are_matched_only_up_to_a_limit(monkeypatch):
-    monkeypatch.setattr(changes, "MOST_MATCHED_WORDS", 5)
+    monkeypatch.setattr(changes, "MOST_EQUAL_PAIRS", 3)
     found = differing("今天晴。然后。明天雨。", "今天阴。然后。明天雪。")
     assert found == [("del", "晴"), ("ins", "阴"), ("del", "明天雨。"), ("ins", "明天雪。")]
 

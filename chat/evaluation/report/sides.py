@@ -11,7 +11,7 @@ from chat.inspection.changes import marked
 from chat.inspection.long_texts import SHOWN
 from chat.models import Message, ToolCall
 
-MOST_MARKED_CALLS = 20
+MOST_MARKED_CALLS = 10
 
 
 @dataclass(frozen=True, slots=True)
