@@ -143,10 +143,18 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("is_good", models.BooleanField()),
-                ("note", models.TextField(blank=True)),
-                ("agent_version", models.PositiveIntegerField(blank=True, null=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("is_good", models.BooleanField(verbose_name="good")),
+                ("note", models.TextField(blank=True, verbose_name="note")),
+                (
+                    "agent_version",
+                    models.PositiveIntegerField(blank=True, null=True, verbose_name="version"),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, verbose_name="created at"
+                    ),
+                ),
                 (
                     "agent",
                     models.ForeignKey(
@@ -155,6 +163,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="ratings",
                         to="chat.agent",
+                        verbose_name="agent",
                     ),
                 ),
                 (
@@ -175,6 +184,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "rating",
+                "verbose_name_plural": "ratings",
                 "ordering": ["-pk"],
                 "default_permissions": (),
             },

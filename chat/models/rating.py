@@ -27,17 +27,24 @@ class Rating(models.Model):
     conversation = models.ForeignKey("chat.Conversation", models.CASCADE, related_name="ratings")
     # The last message of the answer.
     message = models.OneToOneField("chat.Message", models.CASCADE, related_name="rating")
-    is_good = models.BooleanField()
-    note = models.TextField(blank=True)
+    is_good = models.BooleanField(_("good"))
+    note = models.TextField(_("note"), blank=True)
     agent = models.ForeignKey(
-        "chat.Agent", models.SET_NULL, null=True, blank=True, related_name="ratings"
+        "chat.Agent",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="ratings",
+        verbose_name=_("agent"),
     )
-    agent_version = models.PositiveIntegerField(null=True, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    agent_version = models.PositiveIntegerField(_("version"), null=True, blank=True)
+    created_at = models.DateTimeField(_("created at"), default=timezone.now)
 
     objects = RatingQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("rating")
+        verbose_name_plural = _("ratings")
         ordering = ["-pk"]
         default_permissions = ()
 
