@@ -21,6 +21,7 @@ from chat.models.document import Document, Original, Passage, erase_removed
 from chat.models.entry import MessageEntry, PassageEntry
 from chat.models.message import Message, ToolCall
 from chat.models.model_call import ModelCall
+from chat.models.rating import Rating
 from chat.models.recording import JournalEntry, Recording, RequestPart
 from chat.models.run import Run
 from chat.models.vector import Vector
@@ -31,6 +32,7 @@ ABANDONED_AFTER = timedelta(minutes=2)
 
 # Each with the way to its conversation. A row goes only when nothing points at it any longer.
 ERASED_IN_ORDER: dict[Any, str] = {
+    Rating: "conversation",  # of an unfinished import: deleting removes the others at once
     JournalEntry: "call__conversation",
     Recording: "call__conversation",
     RequestPart: "conversation",

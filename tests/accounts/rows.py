@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group, Permission
 from django.test import Client
 
 from agentsite.models import SignInLink
-from chat.models import Agent, AgentVersion, ApiToken, Import, Passage, Vector
+from chat.models import Agent, AgentVersion, ApiToken, Import, Message, Passage, Vector
 from chat.search import documents, index
 from chat.search.messages import index_messages
 
@@ -21,7 +21,7 @@ def everything():
 
 
 def furnish(user):
-    """All that a user has outside their conversations."""
+    """All that a user has outside their conversations, and a rating of their last answer."""
     group = Group.objects.get_or_create(name="team")[0]
     user.groups.add(group)
     user.user_permissions.add(Permission.objects.get(codename="rerun"))
@@ -33,6 +33,15 @@ def furnish(user):
     index.add_passages(document, [Passage(number=1, text="secret")])
     Vector.objects.create(passage=document.passages.get(), model="a:b", dimensions=1, data=b"1")
     private.documents.update(state="ready", passage_count=1)  # or its page would index it
+    answer = Message.objects.filter(conversation__owner=user).latest("pk")
+    rating = private.ratings.create(
+        conversation=answer.conversation, message=answer, is_good=False, note="秘密"
+    )
+    case = private.cases.create(name="秘密", rating=rating, rubric="秘密")
+    evaluation = user.chat_evaluations.create(
+        agent=private, agent_name=private.name, agent_version=1, content=private.current.content
+    )
+    evaluation.results.create(name=case.name, case=case, rating=rating, outcome="failed")
     index_messages(user)  # as their first search would
     user.identities.create(issuer="https://id.example.com", subject=user.username)
     Import.objects.create(owner=user, file_name="秘密.json", state="done")

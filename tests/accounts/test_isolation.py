@@ -11,7 +11,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.test import Client
 
 from chat.agent.sources import Source, write_result
-from chat.models import Agent, ApiToken, Conversation, Document, Message, ModelCall
+from chat.models import Agent, ApiToken, Conversation, Document, Message, ModelCall, Result
 from tests.accounts.routes import PUBLIC, kinds, routes, walk
 from tests.accounts.rows import everything, furnish
 from tests.attachments.samples import file
@@ -53,6 +53,10 @@ class Visit:
             "source_id": (source := Source("秘密.md", text="秘密")).id,
             "name": Agent.objects.get(current__title="秘密").name,
             "number": 1,
+            "result_id": (result := Result.objects.get()).pk,
+            "evaluation_id": result.evaluation_id,
+            "case_id": result.case_id,
+            "rating_id": result.rating_id,
             "version": Document.objects.get().digest,
             "token_id": ApiToken.objects.get().pk,
             "content_type_id": ContentType.objects.get_for_model(Conversation).pk,
@@ -61,6 +65,7 @@ class Visit:
             "url": "nowhere",
         }
         self.reply = reply
+        Message.objects.filter(pk=reply.pk).update(notice="Cut short.")  # so that it can be rated
         self.search = reply.tool_calls.create(
             call_id="b", name="search_documents", state="done", result=write_result([source], "")
         )
@@ -80,7 +85,7 @@ class Visit:
 
     def _send(self, client, method, route, headers, values):
         values = self.values | values
-        if route.name == "chat:inspect":
+        if route.name in ("chat:inspect", "chat:rate"):
             values["message_id"] = self.reply.pk
         if route.name in ("chat:source", "chat:tool_file", "chat:first_rows"):
             values["tool_call_id"] = self.search.pk
