@@ -39,7 +39,7 @@ class Side:
 def side_by_side(before: Turn | None, after: Turn | None) -> tuple[Side | None, Side | None]:
     """Nothing is marked unless there are two, and both have ended."""
     if not (before and after) or any(turn.run and turn.run.is_running for turn in (before, after)):
-        return before and _unmarked(before), after and _unmarked(after)
+        return _unmarked(before) if before else None, _unmarked(after) if after else None
     old_calls, new_calls = {}, {}
     for number, (old, new) in enumerate(_paired(before.tool_calls, after.tool_calls)):
         if old and new and number < MOST_MARKED_CALLS:

@@ -59,7 +59,7 @@ def report_page(
     baseline = _baseline(request, evaluation)
     report = Report(evaluation, baseline)
     page = Paginator(report.rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {
+    context: dict[str, Any] = {
         "evaluation": evaluation,
         "baseline": baseline,
         "report": report,
