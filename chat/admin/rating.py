@@ -16,7 +16,7 @@ class RatingAdmin(ModelAdmin):
     list_display = ["created_at", "is_good", "note", "agent", "agent_version", "transcript"]
     list_filter = ["is_good", ("agent", admin.RelatedOnlyFieldListFilter), "agent_version"]
     list_select_related = ["agent"]
-    fields = [*list_display, "answer"]
+    fields = ["created_at", "is_good", "note", "agent", "agent_version", "transcript", "answer"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rating]:
         return Rating.objects.standing()

@@ -40,7 +40,7 @@ def _suite(agent: Agent, cases: list[Case], has_documents: bool) -> str:
         document["judge_model"] = toml_item(agent.current.model or choose().model_name)
     document["case"] = tomlkit.aot()
     for case in cases:
-        document["case"].append(_table(case))  # type: ignore[union-attr]
+        document["case"].append(_table(case))
     return document.as_string()
 
 

@@ -64,7 +64,7 @@ def save(request: HttpRequest, name: str, case_id: int | None = None) -> HttpRes
         return _editor(request, agent, CaseForm(Case(agent=agent), request.POST), 404, alert)
     if not (form := CaseForm(case, request.POST)).is_valid():
         return _editor(request, agent, form, 400)
-    if namesake := agent.cases.filter(name=case.name).exclude(pk=case_id).first():
+    if namesake := agent.cases.filter(name=case.name).exclude(pk=case.pk).first():
         came_twice = not case_id and all(
             getattr(namesake, key) == value for key, value in form.cleaned_data.items()
         )

@@ -1,6 +1,6 @@
 """What an agent's owner reads: the ratings by version, and the branch that each one shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from django.contrib.auth.decorators import login_required
@@ -54,7 +54,7 @@ def listing(request: HttpRequest, name: str) -> HttpResponse:
     return render(request, "chat/ratings/list.html", context | rights(request.user, agent))
 
 
-def _key(version: dict[str, int | None]) -> str:
+def _key(version: Mapping[str, object]) -> str:
     return str(version["agent_version"] or "none")
 
 
