@@ -33,6 +33,7 @@ def reader(staff):
 
 
 def test_the_admin(reader, owner, stranger):
+    chain(stranger, 2)
     furnish(stranger)
     original, copy = chain(owner, 2), chain(owner, 2)
     original.reruns.add(copy)
