@@ -58,6 +58,10 @@ TEXTS = {
         "In both orders, the judge finds the new answer (B) worse than the recorded one (A). "
         "%(reason)s"
     ),
+    "cases_undecided": gettext_noop(
+        "Cases in which the judge's verdict changed with the order of the answers: %(count)s. "
+        "That counts as a tie, and does not show that they are no worse."
+    ),
     "judge_undecided": gettext_noop(
         "The judge preferred the recorded answer in only one of the two orders, which counts as a "
         "tie."
