@@ -71,6 +71,8 @@ class Rerun:
             tools_barred=original.tools_barred,
             tools_off=original.tools_off,
         )
+        if original.result and original.result.rating_id:
+            self.copy.result = original.result  # so that it is deleted with the rating
         self._files = {turn.question.pk: turn.question.load_files() for turn in self.turns}
         self._recorded = [recorded(turn.tool_calls) for turn in self.turns]
         self._model = model

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from chat.models import Conversation, Evaluation, Rating, Result
+from chat.models import Agent, Conversation, Evaluation, Rating, Result
 from chat.runs.deletion import delete_conversations
 
 
@@ -15,6 +16,15 @@ def delete_with(instance: Evaluation | Rating) -> None:
     else:
         library = Evaluation.objects.filter(pk=instance.pk).values("library")
         _delete(instance.results.all(), Q(pk__in=library))
+
+
+def take_from_former_owners(agent: Agent) -> None:
+    """Their copies of rated branches, which they could still open and export."""
+    rated = Result.objects.filter(rating__agent=agent).exclude(evaluation__owner=agent.owner_id)
+    if rated.exists():
+        with transaction.atomic():
+            _delete(results := Result.objects.filter(pk__in=rated))
+            results.delete()
 
 
 def _delete(results: QuerySet[Result], *more: Any) -> None:
