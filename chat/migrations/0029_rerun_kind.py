@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Q
 
 
-def mark_reruns(apps, schema_editor):
+def mark_reruns(apps: Any, schema_editor: Any) -> None:
     """One whose original was deleted still has its `rerun_leaf`."""
     conversations = apps.get_model("chat", "Conversation")._base_manager
     reruns = Q(rerun_of__isnull=False) | Q(rerun_leaf__isnull=False)

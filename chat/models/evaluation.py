@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from chat.agent.notices import Notice
 from chat.models.agent import AgentVersion
 from chat.models.conversation import Conversation
 from chat.models.fields import ExactJSONField, NoticeField, NoticeListField
@@ -76,6 +77,13 @@ class Evaluation(models.Model):
     def is_running(self) -> bool:
         return Evaluation.objects.running().filter(pk=self.pk).exists()
 
+    def undecided(self) -> Notice | None:
+        """A warning if cases passed on verdicts that changed with the order of the answers."""
+        # A pass has no other reason.
+        doubted = self.results.filter(outcome=Result.Outcome.PASSED).exclude(reasons=[])
+        count = doubted.values("name").order_by().distinct().count()
+        return Notice("cases_undecided", count=count) if count else None
+
     def version(self) -> AgentVersion:
         """What is evaluated, as an unsaved version."""
         return AgentVersion(**self.content)
@@ -129,7 +137,8 @@ class Result(models.Model):
         self.is_cost_whole = self.is_cost_whole and cost.is_whole
 
     def judge_conversations(self) -> models.QuerySet[Conversation]:
-        return self.conversations.exclude(pk=self.conversation_id).order_by("created_at")
+        others = self.conversations.filter(~models.Q(pk=self.conversation_id))
+        return others.filter(kind=Conversation.Kind.EVALUATION).order_by("created_at")
 
 
 def total_cost(results: Iterable[Result]) -> Cost:

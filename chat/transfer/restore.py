@@ -102,8 +102,6 @@ class _Writer:
         # For each model, the primary keys by the ids that the rows had in the file.
         self._pks: dict[Any, dict[Any, Any]] = defaultdict(dict)
         self._fill(conversation, CONVERSATION, chat.rows[CONVERSATION][0])
-        if conversation.kind == Conversation.Kind.EVALUATION:
-            conversation.kind = Conversation.Kind.CHAT  # no report here would lead to it
         conversation.import_key = ""  # until it is whole, so that a kill does not use the key up
         self._unfinished = Unfinished(conversation)
 

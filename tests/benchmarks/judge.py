@@ -33,14 +33,14 @@ CASES = [
 
 async def ask(instructions, text):
     from chat.agent.events import Failure, TextDelta
+    from chat.evaluation.suites.judge import SWITCHES
     from chat.models import Conversation, users
     from chat.runs import start
     from tests.support.runs import in_database
 
     owner = await in_database(users.command_user, None)
     conversation = Conversation(owner=owner, system_prompt=instructions, tools_allowed=[])
-    switches = start.Switches(thinking=False, temperature=0, is_rerun=True)
-    live = await start.send(conversation, text, switches)
+    live = await start.send(conversation, text, SWITCHES)
     await live.wait()
     if isinstance(last := live.progress.events[-1], Failure):
         raise RuntimeError(last.message)

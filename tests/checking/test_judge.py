@@ -9,7 +9,10 @@ from chat.agent.events import ToolResult
 from chat.agent.messages import ToolUse, UserMessage
 from chat.evaluation.suites.checking import check
 from chat.evaluation.suites.judge_prompts import Answered, Asked, Room, rubric_prompt
+from chat.evaluation.suites.junit import junit_xml
+from chat.evaluation.suites.outcomes import outcomes_of
 from chat.evaluation.suites.sample import Sample
+from chat.management.console.outcomes import describe_total
 from tests.checking.cases import calls, code_in, recorded, result_of, saying
 from tests.support import deepseek_frames
 from tests.support.provider import Reply
@@ -136,3 +139,22 @@ def test_history_files_and_results_are_shortened_to_fit():
     text = rubric_prompt(asked, Answered(answer, used), "Polite.", ROOM).text
     assert ROOM.holds(text)
     assert all(each in text for each in (answer, "Which?", "第499条", "Head", "tail", "left out"))
+
+
+@pytest.mark.parametrize(("verdicts", "is_said"), [("AA", True), ("BB", True), ("BA", False)])
+async def test_a_judge_that_goes_by_position_is_reported(
+    runs, owner, provider, client, verdicts, is_said
+):
+    sample = await recorded(owner, provider, Reply("Five."))
+    result = await result_of(owner, provider, sample, Reply("Six."), judge=saying(*verdicts))
+
+    def outputs():
+        client.force_login(owner)
+        evaluation = result.evaluation
+        page = client.get(reverse("chat:evaluation", args=[evaluation.pk])).text
+        cases = outcomes_of(evaluation)
+        return page, describe_total(evaluation, cases), junit_xml(evaluation, cases).decode()
+
+    page, total, junit = await in_database(outputs)
+    warning = "changed with the order of the answers: 1."
+    assert [warning in page, warning in total, "two orders" in junit] == [is_said] * 3

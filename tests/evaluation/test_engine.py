@@ -9,6 +9,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from chat.evaluation.exported import read_snapshots
+from chat.evaluation.rerun import Rerun
 from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.suites.engine import Running, begin, evaluate, request_stop
 from chat.evaluation.suites.planning import Subject, plan_evaluation, unfinished
@@ -27,6 +28,7 @@ from chat.models import (
     Result,
 )
 from chat.models.evaluation import total_cost
+from chat.runs import start
 from chat.runs.refusals import Refused
 from chat.runtime import runtime
 from tests.support.provider import Call, Gate, Reply
@@ -127,6 +129,14 @@ async def test_a_failure_and_the_spending_limit_are_errors(owner, provider, monk
     assert results[2].reasons[0].code == "daily_limit"
     assert len(provider.requests) == 2
 
+    monkeypatch.delenv("AGENT_MAX_DAILY_USD")
+    provider.respond = lambda body: Reply("Fine.")
+    found = await in_database(unfinished, owner, file_agent(), samples)
+    assert [each.name for each in await results_of(found, samples)] == ["case 0", "case 2"]
+    assert await outcomes(found) == ["passed"] * 3
+    assert await in_database(Conversation._base_manager.count) == 3
+    assert not await in_database(unfinished, owner, file_agent(), samples)
+
 
 async def test_the_judge_is_recorded_has_no_tools_and_is_paid_for(owner, provider):
     samples = [Sample("polite", "Hello", rubric="It is polite.")]
@@ -139,6 +149,13 @@ async def test_the_judge_is_recorded_has_no_tools_and_is_paid_for(owner, provide
     assert "tools" not in provider.requests[1]
     assert await in_database(lambda: result.judge_conversations().count()) == 1
     assert result.cost == await in_database(LedgerEntry.objects.spent_today, owner.pk) > 0
+    asked = provider.requests[1]
+    assert (asked["temperature"], asked["thinking"]) == (0, {"type": "disabled"})
+
+    provider.script(Reply("Hello!", usage=(100, 1, 0)))
+    (again,) = await results_of(evaluation, samples)
+    spent = await in_database(LedgerEntry.objects.spent_today, owner.pk)
+    assert again.cost == spent == 2 * result.cost
 
 
 @pytest.mark.parametrize(
@@ -241,8 +258,8 @@ async def test_it_is_named_by_what_it_changed(owner):
     assert changed.name == "support: another temperature"
 
 
-@pytest.mark.parametrize("what", ["rating", "evaluation", "agent", "user"])
-async def test_deleting_leaves_no_copy(stranger, provider, recorded, what):
+@pytest.mark.parametrize("what", ["rating", "evaluation", "agent", "user", "ownership"])
+async def test_deleting_leaves_no_copy(owner, stranger, provider, recorded, what):
     def rate():
         agent = Agent.objects.create_from("a", stranger, AgentVersion())
         rating = Rating.objects.create(
@@ -258,12 +275,19 @@ async def test_deleting_leaves_no_copy(stranger, provider, recorded, what):
     provider.respond = lambda body: Reply("No coat.")
     subject = Subject("a", agent.current, agent)
     evaluation = await plan(stranger, samples, subject, judge_model="deepseek-flash")
-    await results_of(evaluation, samples)
+    (result,) = await results_of(evaluation, samples)
+    rerun = await in_database(lambda: Rerun(result.conversation, stranger))
+    await (await start.send(rerun.copy, *next(rerun.questions()))).wait()
+    assert not await in_database(lambda: result.judge_conversations().exists())
     copies = Message.objects.exclude(conversation=recorded)
     assert await in_database(copies.filter(content="多云。").exists)
 
-    gone = {"rating": rating, "evaluation": evaluation, "agent": agent, "user": stranger}[what]
-    await in_database(gone.delete)
+    await in_database(agent.save)
+    assert await in_database(Result.objects.exists)
+
+    gone = {"rating": rating, "evaluation": evaluation, "agent": agent, "user": stranger}
+    agent.owner = owner
+    await in_database(agent.save if what == "ownership" else gone[what].delete)
     assert await in_database(lambda: list(Conversation._base_manager.all())) == [recorded]
     assert not await in_database(Result.objects.exists)
 

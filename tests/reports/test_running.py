@@ -8,7 +8,7 @@ from django.urls import reverse
 from chat.models import Conversation, Evaluation, ToolCall
 from tests.agents.conftest import edit
 from tests.reports.conftest import add_cases, support
-from tests.support.provider import Call, Gate, Reply
+from tests.support.provider import Call, Gate, Reply, Response
 from tests.support.site import wait_for
 
 
@@ -110,3 +110,16 @@ def test_a_refusal_names_its_cause_and_no_field_makes_a_tool_live(post, agent, p
     evaluate(post, version=2, live_tools="on")
     finished()
     assert (ToolCall.objects.get().source, weather.requests) == ("not run", [])
+
+
+def test_errors_are_asked_again(post, agent, provider, client):
+    provider.respond = lambda body: Response(400, {"error": {"message": "Down."}})
+    evaluate(post)
+    evaluation = finished()
+    client.force_login(agent.owner)
+    address = reverse("chat:evaluation", args=[evaluation.pk])
+    assert "Ask the errors again" in client.get(address).text
+    provider.respond = support
+    post("evaluation_resume", evaluation.pk)
+    assert list(finished().results.values_list("outcome", flat=True)) == ["passed", "passed"]
+    assert "Ask the errors again" not in client.get(address).text

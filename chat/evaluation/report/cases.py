@@ -71,6 +71,7 @@ class Tally:
             attempts.outcomes.append(row.outcome)
         self.counts = dict(Counter(case.outcome.value for case in self.cases.values()))
         self.asked, self.ended = len(rows), sum(row.outcome != PENDING for row in rows)
+        self.has_errors = any(row.outcome == ERROR for row in rows)
         dollars = sum((row.cost for row in rows), Decimal(0))
         self.cost = Cost(dollars, all(row.is_cost_whole for row in rows))
         times = sorted(row.duration_ms for row in rows if row.duration_ms is not None)

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 from chat.agent.messages import ToolUse
 from chat.agent.notices import Notice, joined
 from chat.evaluation.stand_ins import StandIns, recorded
+from chat.evaluation.suites import judge
 from chat.evaluation.suites.checking import gave_up
 from chat.evaluation.suites.history import store_with_history
 from chat.evaluation.suites.sample import Sample
@@ -57,7 +57,7 @@ class Asker:
         conversation = self._conversation()
         conversation.system_prompt, conversation.tools_allowed = instructions, []
         conversation.model = self._evaluation.judge_model
-        turn = await self._ask(conversation, text, start.Switches())
+        turn = await self._ask(conversation, text, judge.SWITCHES)
         if turn.state != Run.State.DONE:
             raise NotAnswered(joined(Notice("judge_not_answered"), turn.notice))
         return turn.answer
@@ -77,13 +77,14 @@ class Asker:
         files = sample.load_files(sample.labels) if sample.labels else ()
         return start.Switches(
             temperature=conversation.temperature,
+            is_rerun=True,
             files=files,
             wrap_tools=_stand_ins(sample, self._evaluation.live_tools),
         )
 
     async def _ask(self, conversation: Conversation, text: str, switches: start.Switches) -> Turn:
         try:
-            live = await _run(conversation, text, replace(switches, is_rerun=True))
+            live = await _run(conversation, text, switches)
         except ShuttingDown:
             raise
         except Refused as error:

@@ -10,9 +10,12 @@ from chat.calls import providers
 from chat.conf import limits
 from chat.evaluation.suites import judge_prompts as prompts
 from chat.evaluation.suites.judge_prompts import Answered, Asked, Prompt, Room, Ruling
+from chat.runs.start import Switches
 from chat.runs.window import window_of
 
 REASON_LENGTH = 600  # the rest is in the judge's conversation
+# So that a verdict repeats. Several models ignore or refuse a temperature while they think.
+SWITCHES = Switches(thinking=False, temperature=0, is_rerun=True)
 
 
 class Unreadable(Exception):
@@ -56,7 +59,7 @@ class Judge:
 
 
 def room_of(model: str) -> Room:
-    """It may query the database. Room is left for an answer with thinking."""
+    """It may query the database. Room is left for thinking, which some models always do."""
     window = window_of(providers.choose(model), thinking=True)
     tokens = window.threshold - count_tokens(prompts.SYSTEM) - 2 * MESSAGE_TOKENS
     return Room(tokens, limits.message_length())

@@ -29,6 +29,8 @@ def junit_xml(evaluation: Evaluation, cases: list[CaseOutcome]) -> bytes:
             tag = "failure" if case.outcome == Outcome.FAILED else "error"
             fault = SubElement(element, tag, message=" ".join(case.reasons))
             fault.text = "\n".join([*case.reasons, case.evidence]).strip()
+        elif case.reasons:
+            SubElement(element, "system-out").text = "\n".join(case.reasons)
     indent(root)
     text = _FORBIDDEN.sub(lambda found: ascii(found[0])[1:-1], tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()

@@ -47,7 +47,9 @@ class Lease:
         self._began = time.monotonic() - self._evaluation.duration.total_seconds()
 
     def pending(self) -> list[Result]:
-        """What is left to ask. Of attempts that were cut short, only the cost is kept."""
+        """What is left to ask. Of errors and attempts that were cut short, only the cost stays."""
+        if (errors := self._evaluation.results.filter(outcome=Result.Outcome.ERROR)).exists():
+            self._reopen(errors)
         left = Conversation.objects.filter(result__in=self._pending)
         if left.exists():
             self._discard(left)
@@ -79,6 +81,14 @@ class Lease:
 
     def _duration(self) -> timedelta:
         return timedelta(seconds=time.monotonic() - self._began)
+
+    @transaction.atomic
+    def _reopen(self, errors: QuerySet[Result]) -> None:
+        if self._row.update(ended_at=None):
+            self._evaluation.ended_at = None
+            delete_conversations(Conversation.objects.filter(result__in=errors))
+            cleared = dict.fromkeys(["conversation", "duration_ms", "ended_at"])
+            errors.update(outcome=PENDING, reasons=[], **cleared)
 
     @transaction.atomic
     def _discard(self, conversations: QuerySet[Conversation]) -> None:

@@ -73,14 +73,16 @@ def plan_evaluation(
 def unfinished(
     owner: Any, subject: Subject, samples: Sequence[Sample], **options: Unpack[Options]
 ) -> Evaluation | None:
-    """The owner's last evaluation of this suite and agent, if it is the same and has not ended.
+    """The owner's last evaluation of this suite and agent, if it is the same and has more to ask.
 
     If its process was killed just now, this waits until the lease has run out.
     """
     new = _new(owner, subject, samples, options)
     earlier = Evaluation.objects.filter(owner=owner, agent=new.agent, agent_name=new.agent_name)
     last = earlier.filter(suite=new.suite).first()
-    if not last or last.ended_at or any(getattr(last, n) != getattr(new, n) for n in SAME):
+    if not last or any(getattr(last, n) != getattr(new, n) for n in SAME):
+        return None
+    if last.ended_at and not last.results.filter(outcome=Result.Outcome.ERROR).exists():
         return None
     cases = {(sample.name, sample.digest) for sample in samples}
     if set(last.results.values_list("name", "digest")) != cases:

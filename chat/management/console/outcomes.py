@@ -25,6 +25,8 @@ class TextOutcomes:
 
     def total(self, evaluation: Evaluation, cases: list[CaseOutcome]) -> None:
         for case in cases:
+            if case.outcome == Outcome.PASSED and case.reasons:
+                self._screen.write(f"[undecided] {one_line(case.name)}\n")
             if case.is_unsteady:
                 share = f"{case.count(Outcome.PASSED)} of {len(case.attempts)}"
                 self._screen.write(f"[unsteady] {one_line(case.name)}: passed {share}\n")
@@ -57,7 +59,8 @@ def describe_total(evaluation: Evaluation, cases: list[CaseOutcome]) -> str:
     counts = "  ".join(f"{name}={count}" for name, count in _counts(cases).items())
     cost = total_cost(attempt for case in cases for attempt in case.attempts)
     milliseconds = round(evaluation.duration.total_seconds() * 1000)
-    return f"[total] {counts}  {dollars(cost)}  {duration(milliseconds)}"
+    total = f"[total] {counts}  {dollars(cost)}  {duration(milliseconds)}"
+    return f"[undecided] {warning}\n{total}" if (warning := evaluation.undecided()) else total
 
 
 def _counts(cases: list[CaseOutcome]) -> dict[str, int]:

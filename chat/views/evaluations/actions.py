@@ -1,5 +1,6 @@
 """Starts, stops, resumes and deletes an evaluation. None of these can run a live tool."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID, uuid5
 
@@ -13,7 +14,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from chat.evaluation.suites.engine import begin, request_stop
+from chat.evaluation.suites.engine import Running, begin, request_stop
 from chat.evaluation.suites.planning import Subject, plan_evaluation
 from chat.evaluation.suites.sample import Sample
 from chat.evaluation.suites.stored import stored_samples
@@ -110,18 +111,15 @@ def _start(agent: Agent, version: AgentVersion, choices: dict[str, Any]) -> Eval
         repeat=repeat,
         id=uuid5(choices["ticket"], ascii(asked)),
     )
-    _begin(evaluation, samples)
+    if evaluation.ended_at is None:
+        _begin(evaluation, samples)
     return evaluation
 
 
 def _begin(evaluation: Evaluation, samples: list[Sample]) -> None:
-    try:
-        if evaluation.ended_at is None:
-            # On the server's event loop, where it outlives this request.
-            async_to_sync(begin)(evaluation, samples)
-    except Refused:
-        if Evaluation.objects.idle().filter(pk=evaluation.pk, ended_at=None).exists():
-            raise  # otherwise another click has begun it
+    with suppress(Running):  # another click has begun it
+        # On the server's event loop, where it outlives this request.
+        async_to_sync(begin)(evaluation, samples)
 
 
 def _to_report(request: HttpRequest, evaluation: Evaluation) -> HttpResponse:
