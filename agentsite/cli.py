@@ -1,5 +1,6 @@
 """The `agentsite` command: Django's own, on a home folder that is made ready first."""
 
+import gc
 import io
 import os
 import sys
@@ -41,7 +42,7 @@ def main() -> None:
     try:
         import_module("agentsite.settings")  # Django would put off, or hide, a mistake in them
         if NEED_TABLES.intersection(sys.argv[1:2]) and not {"-h", "--help"} & set(sys.argv):
-            django.setup()
+            _set_up()
             from agentsite.database.migrating import migrate
 
             migrate()
@@ -55,6 +56,16 @@ def main() -> None:
         _fail(f"the database cannot be used: {error}{advice}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _set_up() -> None:
+    """What it makes stays, so no collection need walk it: not now, during the work or at exit."""
+    gc.disable()
+    try:
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _fail(why: str) -> NoReturn:

@@ -1,5 +1,6 @@
 """Brings the database up to date, one process at a time."""
 
+import gc
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -26,7 +27,8 @@ def migrate() -> None:
     try:
         with _alone():
             if is_behind(connection):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+                with _collecting_seldom():
+                    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     finally:
         connection.close()
 
@@ -49,6 +51,17 @@ def migrate_in_child() -> None:
 def is_behind(database: Any) -> bool:
     executor = MigrationExecutor(database)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Django builds every model anew at each step, and collecting took a fifth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager
