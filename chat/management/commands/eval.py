@@ -57,7 +57,7 @@ class Command(BaseCommand):
         add("--live-tools", action="store_true", help="run the tools that need no approval")
         add("--json", action="store_true", help="print a line for each case, then the total")
         add("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
-        add("--resume", action="store_true", help="go on with an interrupted evaluation")
+        add("--resume", action="store_true", help="ask what the last one left, and its errors")
 
     def handle(self, **options: Any) -> None:
         try:
@@ -75,7 +75,8 @@ class Command(BaseCommand):
 def run(options: dict[str, Any]) -> list[CaseOutcome]:
     write_file(options["junit"], b"")  # so that an earlier report cannot pass for this one
     suite, evaluation = prepare(options)
-    done, total = evaluation.results.exclude(outcome=Outcome.PENDING).count(), len(suite.samples)
+    kept = evaluation.results.filter(outcome__in=[Outcome.PASSED, Outcome.FAILED])
+    done, total = kept.count(), len(suite.samples)
     say(f"[eval] agent={evaluation.agent_name}  model={evaluation.model}  cases={total}")
     try:
         signals.run(lambda: ask(evaluation, suite, options["jobs"], done))
@@ -101,7 +102,7 @@ def prepare(options: dict[str, Any]) -> tuple[Suite, Evaluation]:
     how["suite"] = repair_text(str(path.resolve()))
     if not (evaluation := unfinished(*what, **how) if options["resume"] else None):
         if options["resume"]:
-            say("No interrupted evaluation has these cases and settings, so this one is new.")
+            say("No unfinished evaluation has these cases and settings, so this one is new.")
         evaluation = plan_evaluation(*what, **how)
     for each in {evaluation.model, evaluation.judge_model} - {""}:
         providers.prepare(providers.choose(each), say)
@@ -152,6 +153,8 @@ def report(
                 say(describe_total(evaluation, cases))
         if len(finished) < len(cases):
             say(f"Finished cases: {len(finished)} of {len(cases)}. Add --resume to go on.")
+        elif any(case.count(Outcome.ERROR) for case in cases):
+            say("Add --resume to ask only the errors again.")
     return cases
 
 
