@@ -5,6 +5,7 @@ from zipfile import ZipFile
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 from chat.evaluation.suites.engine import evaluate
 from chat.evaluation.suites.planning import Subject, plan_evaluation
@@ -156,6 +157,26 @@ async def test_withdrawing_removes_the_copies_that_an_evaluation_made(
     assert await in_database(copies.count) == 2
     await in_database(withdraw, answer)
     assert (await in_database(copies.count), await in_database(Result.objects.count)) == (1, 0)
+
+
+async def test_the_report_shows_the_rated_answer_beside_the_new_one(
+    answer, agent, client, provider
+):
+    def plan():
+        samples = stored_samples(agent)
+        subject = Subject(agent.name, agent.current, agent)
+        return plan_evaluation(agent.owner, subject, samples), samples
+
+    await in_database(rate, answer, "good")
+    await in_database(make_case, client)
+    provider.respond = lambda body: Reply("No <b>money</b>.")
+    for marks in (["<del>Some</del>", "<ins>No</ins>", "<del><b>calculate"], ["Some &lt;b&gt;"]):
+        [result] = [each async for each in evaluate(*await in_database(plan))]
+        address = reverse("chat:evaluation_case", args=[result.evaluation_id, result.pk])
+        page = (await in_database(client.get, address)).text
+        assert all(mark in page for mark in (*marks, "Rated answer", "6*7"))
+        assert "PRIVATE" not in page
+        assert str(answer.conversation_id) not in page
 
 
 def test_what_the_command_refuses(agent, client, tmp_path):

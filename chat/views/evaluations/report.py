@@ -18,8 +18,8 @@ from django.views.decorators.http import require_safe
 from chat.evaluation.report.cases import Report
 from chat.evaluation.report.rates import RateChart
 from chat.evaluation.report.sides import Side, side_by_side
-from chat.evaluation.turns import Turn, turns_of
-from chat.models import Evaluation, Result, Run
+from chat.evaluation.turns import Turn, turns_of, turns_to
+from chat.models import Evaluation, Rating, Result, Run
 from chat.views.agents.access import rights
 from chat.views.agents.versions import FieldChange, differences
 from chat.views.evaluations.access import own_evaluation, visible_to
@@ -101,12 +101,21 @@ def case(request: HttpRequest, evaluation_id: UUID, result_id: int) -> HttpRespo
     before = _chosen(old, request.GET.get("before"), unlike=after.outcome if after else "")
     turns = _turn(before), _turn(after)
     was, now = side_by_side(*turns)
+    shown = after or before
+    rating = Rating.objects.standing().filter(pk=shown.rating_id).first() if shown else None
+    rated = None
+    if rating:
+        recorded = turns_to(rating.conversation.tree(), rating.message_id)[-1]
+        rated, beside = side_by_side(recorded, None if before else turns[1])
+        now = beside or now
     questions = {turn.question.content: turn.question for turn in turns if turn}
     context = {
         "evaluation": evaluation,
         "baseline": baseline,
         "case_id": after and after.case_id,
         "questions": questions.values(),
+        "rating": rating,
+        "rated": rated,
         "before": before and Attempt(before, old, was),
         "after": after and Attempt(after, new, now),
     }
