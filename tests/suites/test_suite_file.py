@@ -64,6 +64,11 @@ def test_each_answered_turn_is_a_case_once(read):
     ]
 
 
+def test_a_case_can_forbid_a_tool_that_is_gone(read):
+    [warning] = read(CASE + 'not_calls = ["change_email"]').warnings
+    assert warning.startswith("case '包裹': not_calls: No tool is named change_email.")
+
+
 def test_a_case_can_name_an_earlier_turn(read):
     [case] = read(RECORDED + "turn = 1").samples
     assert (case.question, case.standard.answer) == ("One?", "One.")

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,7 +23,7 @@ from chat.files.settings_file import read_table, read_toml
 from chat.models import Agent, Message
 from chat.runs.refusals import Refused
 from chat.runs.start import check_text
-from chat.runs.tools.available import unknown_tools
+from chat.runs.tools.available import available_tools, unknown_tools
 from chat.tools.loading import LoadError
 from chat.transfer.agent_file import BadAgentFile, read_agent
 from chat.transfer.errors import BadFile
@@ -99,7 +100,7 @@ def read_suite(path: Path, user: Any, agent: str = "") -> Suite:
         with _within("judge_model"):
             check_model(judge_model)
         subject = _subject(file, path.parent, agent, user)
-        _check_tools(cases)
+        warnings = _check_tools(cases)
         exports = _Exports(path.parent)
         samples = [_sample(case, exports, bool(judge_model)) for case in cases]
         with _within("conversations"):
@@ -110,7 +111,7 @@ def read_suite(path: Path, user: Any, agent: str = "") -> Suite:
         if count > 1:
             raise BadSuite(f"case {name!r}: name: {count} cases have this name. Give each its own.")
     missing = sorted(unknown_tools(subject.version.tools or ()))
-    warnings = [f"{subject.name}: tools: {NO_SUCH_TOOL.format(name)}" for name in missing]
+    warnings += [f"{subject.name}: tools: {NO_SUCH_TOOL.format(name)}" for name in missing]
     return Suite(subject, samples, judge_model, warnings + exports.warnings)
 
 
@@ -184,13 +185,20 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
     raise BadSuite(f"Nothing matches {pattern!r}. Paths start at {folder.absolute()}.")
 
 
-def _check_tools(cases: list[_Case]) -> None:
+def _check_tools(cases: list[_Case]) -> list[str]:
+    """A case may forbid a tool that is gone, and gets a warning. A misspelt one is an error."""
     keys = ("calls", "not_calls", "results")
     uses = [(case, key, tool) for case in cases for key in keys for tool in getattr(case, key)]
     unknown = unknown_tools(tool for _, _, tool in uses)
+    known = [tool.name for tool in available_tools()] if unknown else []
+    warnings = []
     for case, key, tool in uses:
         if tool in unknown:
-            raise BadSuite(f"case {case.name!r}: {key}: {NO_SUCH_TOOL.format(tool)}")
+            fault = f"case {case.name!r}: {key}: {NO_SUCH_TOOL.format(tool)}"
+            if key != "not_calls" or get_close_matches(tool, known, cutoff=0.8):
+                raise BadSuite(fault)
+            warnings.append(fault)
+    return warnings
 
 
 class _Exports:
