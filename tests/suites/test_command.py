@@ -43,6 +43,24 @@ def test_it_needs_only_a_key(folder, tmp_path_factory):
     assert re.search(r"\[total\] passed=1  failed=0  errors=0  .+  [\d.]+ m?s\n", done.stderr)
 
 
+def test_a_missing_key_does_not_fall_to_the_local_model(folder, provider):
+    write_suite(folder, DAMAGED)
+    unset = dict.fromkeys(["DEEPSEEK_API_KEY", "AGENT_BASE_URL", "AGENT_PROVIDER"], "")
+    done = command("eval", "suite.toml", **unset, HF_ENDPOINT=provider.url, no_proxy="127.0.0.1")
+    assert (done.returncode, Evaluation.objects.count()) == (2, 0)
+    assert "AGENT_PROVIDER=local" in done.stderr
+
+
+def test_a_failed_turn_is_printed_with_the_recorded_one(folder):
+    (folder / "a.json").write_text(
+        '[{"role": "user", "content": "Where is A-3?"}, {"role": "assistant", "content": "Lost."}]'
+    )
+    (folder / "suite.toml").write_text('agent = "support.toml"\nconversations = ["a.json"]')
+    done = command("eval", "suite.toml", "--junit", "junit.xml")
+    assert "  | [recorded answer] Lost.\n" in done.stdout
+    assert "[recorded answer] Lost." in (folder / "junit.xml").read_text("utf-8")
+
+
 def test_cases_are_asked_at_once_with_the_tools_of_the_folder_above(folder, provider):
     (evals := folder / "evals").mkdir()
     write_suite(evals, *asking(*"abcdef"))

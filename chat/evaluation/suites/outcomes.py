@@ -1,10 +1,12 @@
 """How each case of an evaluation went, over all its attempts."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from chat.evaluation.turns import turns_of
+from chat.evaluation.suites.sample import Sample
+from chat.evaluation.turns import Turn, turns_of
 from chat.models import Evaluation, Result
 
 Outcome = Result.Outcome
@@ -16,6 +18,7 @@ LONGEST_EXCERPT = 1_000  # characters
 class CaseOutcome:
     name: str
     attempts: list[Result]
+    standard: Turn | None = None  # the recorded turn that it is held to
 
     def count(self, outcome: str) -> int:
         return sum(each.outcome == outcome for each in self.attempts)
@@ -58,6 +61,9 @@ class CaseOutcome:
             lines.append(f"> {turn.question.content}")
             lines += (f"[tool, {c.source}] {c.name} {c.arguments}" for c in turn.tool_calls)
             lines.append(turn.answer)
+        if self.standard:
+            lines += (f"[recorded tool] {c.name} {c.arguments}" for c in self.standard.tool_calls)
+            lines.append(f"[recorded answer] {self.standard.answer}")
         return "\n".join(_excerpt(line) for line in lines if line)
 
 
@@ -65,9 +71,10 @@ def _excerpt(text: str) -> str:
     return text if len(text) <= LONGEST_EXCERPT else text[:LONGEST_EXCERPT] + "…"
 
 
-def outcomes_of(evaluation: Evaluation) -> list[CaseOutcome]:
+def outcomes_of(evaluation: Evaluation, samples: Iterable[Sample]) -> list[CaseOutcome]:
     """In the suite's order."""
     attempts = defaultdict(list)
     for result in evaluation.results.all():
         attempts[result.name].append(result)
-    return [CaseOutcome(name, results) for name, results in attempts.items()]
+    standards = {sample.name: sample.standard for sample in samples}
+    return [CaseOutcome(name, results, standards[name]) for name, results in attempts.items()]

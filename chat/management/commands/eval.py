@@ -17,7 +17,7 @@ from chat.conf.checks import check_options
 from chat.evaluation.suites.engine import evaluate
 from chat.evaluation.suites.junit import junit_xml
 from chat.evaluation.suites.outcomes import CaseOutcome, Outcome, outcomes_of
-from chat.evaluation.suites.planning import plan_evaluation, unfinished
+from chat.evaluation.suites.planning import model_named, plan_evaluation, unfinished
 from chat.evaluation.suites.suite_file import BadSuite, Suite, read_suite
 from chat.management.commands.chat import check_provider, from_argument
 from chat.management.console.outcomes import JsonOutcomes, TextOutcomes, describe_total, one_line
@@ -81,9 +81,9 @@ def run(options: dict[str, Any]) -> list[CaseOutcome]:
     try:
         signals.run(lambda: ask(evaluation, suite, options["jobs"], done))
     except (KeyboardInterrupt, signals.Terminated):
-        report(evaluation, options, is_interrupted=True)
+        report(evaluation, suite, options, is_interrupted=True)
         raise
-    return report(evaluation, options)
+    return report(evaluation, suite, options)
 
 
 def prepare(options: dict[str, Any]) -> tuple[Suite, Evaluation]:
@@ -96,6 +96,7 @@ def prepare(options: dict[str, Any]) -> tuple[Suite, Evaluation]:
     suite = read_suite(path, owner, options["agent"])
     for warning in suite.warnings:
         say(f"Warning: {warning}")
+    refuse_fallback(model or suite.subject.version.model)
     what = owner, suite.subject, suite.samples
     how = {name: options[name] for name in ("repeat", "live_tools")}
     how |= {"model": model, "judge_model": suite.judge_model}
@@ -107,6 +108,16 @@ def prepare(options: dict[str, Any]) -> tuple[Suite, Evaluation]:
     for each in {evaluation.model, evaluation.judge_model} - {""}:
         providers.prepare(providers.choose(each), say)
     return suite, evaluation
+
+
+def refuse_fallback(model: str) -> None:
+    """In CI, a missing secret would download gigabytes and then evaluate the wrong model."""
+    is_chosen = conf.option("AGENT_PROVIDER") or conf.option("AGENT_MODEL")
+    if not is_chosen and providers.is_local(providers.choose(model_named(model))):
+        raise CommandError(
+            f"No API key such as DEEPSEEK_API_KEY was found in {conf.key_places()}. Set one, or "
+            "set AGENT_PROVIDER=local to evaluate a model that is downloaded to this computer."
+        )
 
 
 def find_tools(suite: Path) -> None:
@@ -132,12 +143,12 @@ async def ask(evaluation: Evaluation, suite: Suite, jobs: int, done: int) -> Non
 
 
 def report(
-    evaluation: Evaluation, options: dict[str, Any], is_interrupted: bool = False
+    evaluation: Evaluation, suite: Suite, options: dict[str, Any], is_interrupted: bool = False
 ) -> list[CaseOutcome]:
     """An interrupted one prints no total, which would pass for that of a whole suite."""
     with suppress(Evaluation.DoesNotExist):
         evaluation.refresh_from_db()
-    if not (cases := outcomes_of(evaluation)):
+    if not (cases := outcomes_of(evaluation, suite.samples)):
         raise CommandError("Someone has deleted this evaluation meanwhile.")
     if options["junit"]:
         write_file(options["junit"], junit_xml(evaluation, cases))
