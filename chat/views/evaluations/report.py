@@ -102,7 +102,8 @@ def case(request: HttpRequest, evaluation_id: UUID, result_id: int) -> HttpRespo
     turns = _turn(before), _turn(after)
     was, now = side_by_side(*turns)
     shown = after or before
-    rating = Rating.objects.standing().filter(pk=shown.rating_id).first() if shown else None
+    rating_id = shown.rating_id if shown else None
+    rating = Rating.objects.standing().filter(pk=rating_id).first() if rating_id else None
     rated = None
     if rating:
         recorded = turns_to(rating.conversation.tree(), rating.message_id)[-1]
