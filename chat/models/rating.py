@@ -49,7 +49,7 @@ class Rating(models.Model):
         default_permissions = ()
 
     def __str__(self) -> str:
-        return f"rating {self.pk}"
+        return _("Rating %s") % self.pk
 
     def branch(self) -> list[Message]:
         """All that it shares."""
