@@ -152,7 +152,7 @@ async def test_a_judge_that_goes_by_position_is_reported(
         client.force_login(owner)
         evaluation = result.evaluation
         page = client.get(reverse("chat:evaluation", args=[evaluation.pk])).text
-        cases = outcomes_of(evaluation)
+        cases = outcomes_of(evaluation, [sample])
         return page, describe_total(evaluation, cases), junit_xml(evaluation, cases).decode()
 
     page, total, junit = await in_database(outputs)
