@@ -12,7 +12,7 @@ from django.urls import reverse
 from chat.models import Agent, Case, Conversation, Rating
 from tests.suites import shop
 from tests.support.provider import Reply
-from tests.support.site import MANAGE, ROOT, command, environment
+from tests.support.site import ROOT, command
 
 pytestmark = pytest.mark.slow
 
@@ -36,14 +36,30 @@ def respond(body):
     return shop.respond(body)
 
 
+def shell(script):
+    return subprocess.check_output(["sh", "-ec", script], stdin=subprocess.DEVNULL, text=True)
+
+
+def enter(typed, exported):
+    """What it prints. agentsite goes through `command`, which starts it sooner than a shell."""
+    program, _, rest = typed.partition(" ")
+    if program == "export":
+        name = rest.partition("=")[0]
+        exported[name] = shell(f'{typed}printf %s "${name}"')
+        return ""
+    if program != "agentsite":
+        return shell(typed)
+    arguments, _, otherwise = rest.partition(" || ")
+    done = command(*shlex.split(arguments), **exported)
+    assert otherwise or done.returncode == 0, done.stderr
+    return done.stdout + (shell(f"(exit {done.returncode}) || {otherwise}") if otherwise else "")
+
+
 def play(session):
     """It must print what the page shows, where … stands for anything."""
-    lines = session.splitlines(keepends=True)
-    typed = "".join(line[2:] for line in lines if line.startswith(("$ ", "> ")))
-    shown = "".join(line for line in lines if not line.startswith(("$ ", "> ")))
-    script = f'agentsite() {{ {shlex.join(MANAGE)} "$@"; }}\n{typed}'
-    options = {"env": environment(), "stdin": subprocess.DEVNULL, "text": True}
-    output = subprocess.check_output(["sh", "-ec", script], **options)
+    typed, exported = re.compile(r"^\$ (.*\n(?:> .*\n)*)", re.M), {}
+    output = "".join(enter(each.replace("\n> ", "\n"), exported) for each in typed.findall(session))
+    shown = typed.sub("", session)
     assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), output, re.S), output
 
 
