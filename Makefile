@@ -7,6 +7,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
+LITELLM := .venv-litellm
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 # The whole suite twice would take too long.
@@ -35,12 +36,14 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/agentsite makemigrations --check --dry-run --skip-checks
 
-bench: $(VENV)/installed-dev $(PEERS)/installed
+bench: $(VENV)/installed-dev $(PEERS)/installed $(LITELLM)/installed
 	$(BIN)/python -m tests.benchmarks.relay $(ARGS)
 
-$(PEERS)/installed: tests/benchmarks/relay/peers/requirements.txt | $(BIN)/pip
-	$(BIN)/python -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+$(PEERS)/installed: tests/benchmarks/relay/peers/requirements.txt
+$(LITELLM)/installed: tests/benchmarks/relay/peers/requirements-litellm.txt
+$(PEERS)/installed $(LITELLM)/installed: | $(BIN)/pip
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 
 $(VENV)/installed: $(REQUIREMENTS) | $(BIN)/pip
