@@ -12,6 +12,7 @@ from chat.models.imports import Import
 from chat.models.ledger import LedgerEntry
 from chat.models.message import Message, ToolCall
 from chat.models.model_call import ModelCall
+from chat.models.prefix import Prefix
 from chat.models.quota import Quota
 from chat.models.rating import Case, Rating
 from chat.models.recording import JournalEntry, Recording, RequestPart
@@ -38,6 +39,7 @@ __all__ = [
     "Original",
     "Passage",
     "PassageEntry",
+    "Prefix",
     "Quota",
     "Rating",
     "Recording",

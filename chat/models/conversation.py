@@ -107,6 +107,7 @@ class Conversation(models.Model):
         CHAT = "chat", gettext_lazy("Chat")
         RERUN = "rerun", gettext_lazy("Rerun")
         EVALUATION = "evaluation", gettext_lazy("Evaluation")
+        RELAY = "relay", "/v1/"
 
     id = models.UUIDField(gettext_lazy("ID"), primary_key=True, default=uuid.uuid4, editable=False)
     # Empty once it is deleted, until its rows are erased.
@@ -180,6 +181,12 @@ class Conversation(models.Model):
         help_text="The original's leaf then, as an index in its messages.",
     )
     rerun_notice = NoticeField(blank=True, help_text="Why a rerun's next question was refused.")
+    token = models.ForeignKey(
+        "chat.ApiToken", models.SET_NULL, null=True, blank=True, related_name="conversations"
+    )
+    token_name = models.CharField(
+        max_length=60, blank=True, help_text="Of the token that began it, which may be gone."
+    )
     # What it answered or judged for.
     result = models.ForeignKey(
         "chat.Result", models.SET_NULL, null=True, blank=True, related_name="conversations"
@@ -208,6 +215,13 @@ class Conversation(models.Model):
         ]
         indexes = [
             models.Index(fields=["owner", "-updated_at"]),
+            models.Index(fields=["owner", "kind", "-updated_at"], name="chat_by_kind"),
+            models.Index(
+                fields=["owner", "token_name", "-updated_at"],
+                condition=models.Q(kind="relay"),
+                name="chat_by_token",
+            ),
+            models.Index(fields=["owner"], condition=models.Q(is_pinned=True), name="chat_pinned"),
             models.Index(
                 fields=["hidden_at"],
                 condition=models.Q(hidden_at__isnull=False),
@@ -236,8 +250,8 @@ class Conversation(models.Model):
 
     @property
     def is_read_only(self) -> bool:
-        """A verdict rests on it."""
-        return self.kind == self.Kind.EVALUATION
+        """A verdict rests on it, or the program that wrote it keeps the history."""
+        return self.kind in (self.Kind.EVALUATION, self.Kind.RELAY)
 
     @property
     def agent_label(self) -> str:

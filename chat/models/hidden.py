@@ -21,6 +21,7 @@ from chat.models.document import Document, Original, Passage, erase_removed
 from chat.models.entry import MessageEntry, PassageEntry
 from chat.models.message import Message, ToolCall
 from chat.models.model_call import ModelCall
+from chat.models.prefix import Prefix
 from chat.models.rating import Rating
 from chat.models.recording import JournalEntry, Recording, RequestPart
 from chat.models.run import Run
@@ -43,6 +44,7 @@ ERASED_IN_ORDER: dict[Any, str] = {
     Document: "conversation",
     Attachment: "conversation",
     MessageEntry: "message__conversation",
+    Prefix: "message__conversation",
     ToolCall: "message__conversation",
     ModelCall: "conversation",
     Run: "conversation",

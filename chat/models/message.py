@@ -66,6 +66,9 @@ class Message(models.Model):
         "chat.Run", models.DO_NOTHING, null=True, blank=True, related_name="replies"
     )
     role = models.CharField(max_length=20, choices=Role)
+    sent_as = models.TextField(
+        blank=True, help_text="The role that a caller of /v1/ gave it, if that is none of ours."
+    )
     state = models.CharField(max_length=20, choices=State, default=State.COMPLETE)
     content = models.TextField(blank=True)
     files = ExactJSONField(default=list, blank=True, help_text="Labels of the attached files.")
@@ -204,6 +207,7 @@ class ToolCall(models.Model):
         STOPPED = "stopped", _("Stopped")
         UNKNOWN = "unknown", _("Outcome unknown")
         DENIED = "denied", _("Denied")
+        RELAYED = "relayed", _("Left to the caller")  # of /v1/, who has sent no result
 
     class Decision(models.TextChoices):
         ALLOWED = "allowed", _("Allowed")

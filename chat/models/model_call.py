@@ -48,6 +48,9 @@ class ModelCall(models.Model):
     url = models.TextField(blank=True)
     options = ExactJSONField()
     excerpt = ExactJSONField(null=True, blank=True, help_text="What a summary call reads.")
+    request_digest = models.CharField(
+        max_length=64, blank=True, help_text="Of the caller's request, if it came through /v1/."
+    )
     estimated_tokens = models.PositiveIntegerField(default=0, help_text="Our count of the request.")
     window = models.PositiveIntegerField(default=0, help_text="The model's, as configured.")
 
@@ -79,6 +82,13 @@ class ModelCall(models.Model):
         verbose_name = _("model call")
         verbose_name_plural = _("model calls")
         ordering = ["pk"]
+        indexes = [
+            models.Index(
+                fields=["request_digest", "started_at"],
+                condition=~models.Q(request_digest=""),
+                name="chat_relayed_request",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"model call {self.pk}"
@@ -87,6 +97,11 @@ class ModelCall(models.Model):
     def is_imported(self) -> bool:
         """Whether another installation made it, and paid. A file brings no address."""
         return not self.url
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether its request is a caller's own, and not derived from the messages."""
+        return bool(self.request_digest)
 
     @property
     def bill(self) -> "Cost":

@@ -133,6 +133,9 @@ class Recording(models.Model):
     call = models.OneToOneField(ModelCall, models.CASCADE, primary_key=True)
     inputs_part = models.PositiveIntegerField(help_text="The system prompt and the tool schemas.")
     request_spans = models.JSONField(help_text="The body, as [first, last] spans of part numbers.")
+    caller_spans = models.JSONField(
+        default=list, blank=True, help_text="The same for the body that a caller of /v1/ sent."
+    )
     response = models.BinaryField(null=True, help_text="Empty while the call is in flight.")
 
     objects = RecordingManager()

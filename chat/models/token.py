@@ -38,6 +38,13 @@ class ApiToken(models.Model):
     )
     digest = models.CharField(max_length=64, unique=True, editable=False)
     begins_with = models.CharField(_("begins with"), max_length=8)
+    name = models.CharField(_("name"), max_length=60, blank=True)
+    expires_at = models.DateTimeField(_("expires at"), null=True, blank=True)
+    # A field of its own, so that deleting the last of its agents does not lift the limit.
+    is_limited = models.BooleanField(_("only for these agents"), default=False)
+    agents = models.ManyToManyField(
+        "chat.Agent", blank=True, related_name="+", verbose_name=_("agents")
+    )
     created_at = models.DateTimeField(_("created at"), default=timezone.now)
 
     objects = ApiTokenManager()
@@ -49,3 +56,7 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return f"{self.begins_with}…"
+
+    @property
+    def label(self) -> str:
+        return self.name or str(self)

@@ -86,7 +86,7 @@ def _requests(chat: Chat) -> Iterator[str]:
     offsets = [0, *accumulate(size for _, size in sizes)]
     for n, recording in enumerate(chat.rows[RECORDINGS], 1):
         size = count = 0
-        for first, last in recording["request_spans"]:
+        for first, last in (*recording["request_spans"], *recording.get("caller_spans", ())):
             if not (
                 first in place and place.get(last) == place[first] + last - first >= place[first]
             ):

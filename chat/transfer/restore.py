@@ -24,7 +24,7 @@ STOOD_STILL = STOOD_STILL
 
 # These name what has ended, so that a state which is added later counts as live.
 ENDED_RUNS = ("done", "incomplete", "failed", "stopped", "interrupted")
-ENDED_TOOL_CALLS = ("done", "error", "not_run", "stopped", "unknown", "denied")
+ENDED_TOOL_CALLS = ("done", "error", "not_run", "stopped", "unknown", "denied", "relayed")
 
 
 class Restorer:

@@ -202,6 +202,7 @@ BY_FIELD: dict[str, Callable[[Any], Any]] = {
     "chat.ModelCall.excerpt": _shaped_like(Excerpt | None),
     "chat.ModelCall.stop_reason": _shaped_like(Literal[("", *map(str, StopReason))]),
     "chat.Recording.request_spans": _shaped_like(list[tuple[Count, Count]]),
+    "chat.Recording.caller_spans": _shaped_like(list[tuple[Count, Count]]),
     "chat.Recording.response": _read_response,
 }
 
