@@ -50,6 +50,11 @@ class TextDelta:
 
 
 @dataclass(frozen=True, slots=True)
+class RefusalDelta(TextDelta):
+    """Text that the provider marked as a refusal. Only `/v1/` tells it from other text."""
+
+
+@dataclass(frozen=True, slots=True)
 class ReasoningDelta:
     text: str
 

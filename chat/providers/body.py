@@ -39,4 +39,5 @@ def split_body(
         parts.append(separator + _encode(message))
         separator = ","
     parts.append("]}")
-    return [part.encode() for part in parts]
+    # Half of a surrogate pair, which a caller of `/v1/` can send, becomes its JSON escape again.
+    return [part.encode(errors="backslashreplace") for part in parts]

@@ -1,11 +1,13 @@
 """The wire protocols, each reduced to what the rest of the program needs of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from chat.agent.context import Request
+from chat.agent.messages import AssistantMessage
 from chat.providers.anthropic import contents as anthropic_contents
+from chat.providers.anthropic import relay as anthropic_relay
 from chat.providers.anthropic import request as anthropic_request
 from chat.providers.anthropic import stream as anthropic_stream
 from chat.providers.contents import BodySections, Content
@@ -13,9 +15,11 @@ from chat.providers.emitter import Emitter
 from chat.providers.frames import Frame
 from chat.providers.openai import contents as openai_contents
 from chat.providers.openai import listing as openai_listing
+from chat.providers.openai import relay as openai_relay
 from chat.providers.openai import request as openai_request
 from chat.providers.openai import stream as openai_stream
 from chat.providers.profile import Profile
+from chat.providers.relay.request import CallerRequest
 
 
 class FrameDecoder(Protocol):
@@ -32,6 +36,10 @@ class WireProtocol:
     headers: Callable[[Profile, str], dict[str, str]]
     # A body is the concatenation of its parts, and a part that did not change is stored once.
     body_parts: Callable[[Profile, Request], list[bytes]]
+    # The same for a caller of `/v1/`. See `relay_parts`.
+    relay_parts: Callable[
+        [Profile, str, CallerRequest, Mapping[int, AssistantMessage]], list[bytes]
+    ]
     decoder: Callable[[Emitter], FrameDecoder]
     # The stream that a reply in one JSON object stands for. Nothing, if the object is no reply.
     as_frames: Callable[[dict[str, Any]], Iterator[Frame]]
@@ -47,6 +55,7 @@ PROTOCOLS = {
         "/chat/completions",
         openai_request.headers,
         openai_request.body_parts,
+        openai_relay.relay_parts,
         openai_stream.Decoder,
         openai_stream.as_frames,
         openai_contents.sections,
@@ -58,6 +67,7 @@ PROTOCOLS = {
         "/v1/messages",
         anthropic_request.headers,
         anthropic_request.body_parts,
+        anthropic_relay.relay_parts,
         anthropic_stream.Decoder,
         anthropic_stream.as_frames,
         anthropic_contents.sections,
@@ -69,3 +79,15 @@ PROTOCOLS = {
 
 def body_parts(profile: Profile, request: Request) -> list[bytes]:
     return PROTOCOLS[profile.protocol].body_parts(profile.for_model(request.options.model), request)
+
+
+def relay_parts(
+    profile: Profile, model: str, request: CallerRequest, replies: Mapping[int, AssistantMessage]
+) -> list[bytes]:
+    """A caller's body for this provider. Raises `RelayError` for what cannot be translated.
+
+    `replies` are this model's recorded ones, by their index in the caller's messages.
+    """
+    return PROTOCOLS[profile.protocol].relay_parts(
+        profile.for_model(model), model, request, replies
+    )

@@ -28,7 +28,7 @@ def write_messages(messages: Sequence[AnyMessage], with_thinking: bool) -> Itera
             blocks = [*map(_picture, message.pictures), *_text(message.content)]
             yield {"role": "user", "content": blocks or _text(NO_TEXT)}
             continue
-        yield {"role": "assistant", "content": _reply(message, with_thinking)}
+        yield {"role": "assistant", "content": write_reply(message, with_thinking)}
         if message.tool_calls:
             yield {"role": "user", "content": [_result(call) for call in message.tool_calls]}
 
@@ -40,7 +40,7 @@ def has_thinking(message: AnyMessage) -> bool:
 
 
 def starts_with_thinking(message: AssistantMessage) -> bool:
-    return _reply(message, with_thinking=True)[0]["type"] in THINKING
+    return write_reply(message, with_thinking=True)[0]["type"] in THINKING
 
 
 def plain_name(name: str) -> str:
@@ -52,7 +52,7 @@ def plain_name(name: str) -> str:
     return f"{plain[: MAX_NAME - len(digest) - 1]}_{digest}"
 
 
-def _reply(message: AssistantMessage, with_thinking: bool) -> list[Block]:
+def write_reply(message: AssistantMessage, with_thinking: bool) -> list[Block]:
     """The reply's blocks in the order in which they came."""
     blocks: list[Block] = []
     characters = calls = 0

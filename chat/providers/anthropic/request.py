@@ -24,7 +24,7 @@ SMALLEST_BUDGET = 1024
 
 def headers(profile: Profile, api_key: str) -> dict[str, str]:
     fields = {"anthropic-version": VERSION, **profile.headers}
-    if _controls_binding(profile):
+    if controls_binding(profile):
         betas = (fields.get("anthropic-beta"), BINDING_BETA)
         fields["anthropic-beta"] = ",".join(filter(None, betas))
     return fields | ({"x-api-key": api_key} if api_key else {})
@@ -40,7 +40,7 @@ def body_parts(profile: Profile, request: Request) -> list[bytes]:
         if _loop_began_without_thinking(request.messages) or most < SMALLEST_BUDGET:
             options = option_fields(profile, replace(request.options, thinking=False))
     with_thinking = _mode(options) != "disabled"
-    if with_thinking and _controls_binding(profile) and any(map(has_thinking, request.messages)):
+    if with_thinking and controls_binding(profile) and any(map(has_thinking, request.messages)):
         # A signature is tied to all before it, so a new system prompt or tool would get 400 for
         # ever. A model that made these blocks thinks by default if the request does not say.
         # https://platform.claude.com/docs/build-with-claude/preserved-thinking
@@ -54,7 +54,7 @@ def body_parts(profile: Profile, request: Request) -> list[bytes]:
     return split_body(options, stable, write_messages(request.messages, with_thinking))
 
 
-def _controls_binding(profile: Profile) -> bool:
+def controls_binding(profile: Profile) -> bool:
     """A server that does not know the beta answers 400, so it goes only where it is needed."""
     return profile.binds_thinking and not profile.is_gateway
 

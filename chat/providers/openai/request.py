@@ -84,20 +84,34 @@ def _picture(picture: Picture) -> dict[str, Any]:
 def _assistant(profile: Profile, message: AssistantMessage) -> dict[str, Any]:
     fields: dict[str, Any] = {"role": "assistant"}
     if profile.thinking_parts and message.reasoning_content.strip():
-        thinking = {"type": "thinking", "thinking": _text(message.reasoning_content)}
-        fields["content"] = [thinking, *_text(message.content)]
+        fields["content"] = [thinking_part(message.reasoning_content), *_text(message.content)]
     elif message.content.strip() or profile.takes_blank_content:
         fields["content"] = message.content
     if profile.reasoning_key:
         # With tools on offer, DeepSeek answers 400 if any assistant message lacks the key, final
         # answers included; "" passes. https://api-docs.deepseek.com/guides/thinking_mode
         fields[profile.reasoning_key] = message.reasoning_content or profile.no_reasoning
-    details = _passback(profile, message, "reasoning_details")
-    if items := [item for data in details for item in data["items"]]:
+    if items := reasoning_details(profile, message):
         fields["reasoning_details"] = items
     if message.tool_calls:
         fields["tool_calls"] = list(_calls(profile, message))
     return fields
+
+
+def thinking_part(reasoning: str) -> dict[str, Any]:
+    return {"type": "thinking", "thinking": _text(reasoning)}
+
+
+def reasoning_details(profile: Profile, message: AssistantMessage) -> list[Any]:
+    details = _passback(profile, message, "reasoning_details")
+    return [item for data in details for item in data["items"]]
+
+
+def call_extras(profile: Profile, message: AssistantMessage, first_id: str) -> dict[str, Any]:
+    """The `extra_content` of calls, by their ids."""
+    extras = {data["id"]: data["value"] for data in _passback(profile, message, "extra_content")}
+    # Gemini signs only the first of a reply's calls, and checks only that one.
+    return {first_id: profile.unsigned_calls} | extras
 
 
 def _passback(profile: Profile, message: AssistantMessage, kind: str) -> list[Mapping[str, Any]]:
@@ -107,9 +121,7 @@ def _passback(profile: Profile, message: AssistantMessage, kind: str) -> list[Ma
 
 
 def _calls(profile: Profile, message: AssistantMessage) -> Iterator[dict[str, Any]]:
-    extras = {data["id"]: data["value"] for data in _passback(profile, message, "extra_content")}
-    # Gemini signs only the first of a reply's calls, and checks only that one.
-    extras.setdefault(message.tool_calls[0].id, profile.unsigned_calls)
+    extras = call_extras(profile, message, message.tool_calls[0].id)
     for call in message.tool_calls:
         function = {"name": _name(call), "arguments": call.arguments}
         fields: dict[str, Any] = {
