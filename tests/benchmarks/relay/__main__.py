@@ -13,8 +13,8 @@ import aiohttp
 
 from tests.benchmarks.relay.clients import CLIENTS, Broken
 from tests.benchmarks.relay.report import Report
-from tests.benchmarks.relay.rows import OURS_ALONE, ROWS, TAKE_TURNS, Bench
-from tests.benchmarks.relay.servers import PEERS_PYTHON, Server, profiled
+from tests.benchmarks.relay.rows import OURS_ALONE, PROXIES, ROWS, TAKE_TURNS, Bench
+from tests.benchmarks.relay.servers import LITELLM, PEERS_PYTHON, Server, profiled
 from tests.support.site import wait_for
 
 
@@ -45,22 +45,35 @@ def parse():
     add("--profile", type=Path, metavar="FILE", help="write py-spy's raw stacks of our server")
     add("--gil", choices=["on", "off"], default="off", help="on: sample only the GIL's holder")
     options = parser.parse_args()
-    if set(options.only) <= OURS_ALONE:
-        options.servers = ["ours"]
-    elif "turn" not in options.only:
-        options.servers = [name for name in options.servers if name != "released"]
-    elif set(options.only) <= {"turn", *OURS_ALONE}:
-        options.servers = [name for name in options.servers if name in TAKE_TURNS]
-    needs_ours = options.profile or {"turn", *OURS_ALONE} & set(options.only)
+    options.servers = taking_part(options.only, options.servers)
+    needs_ours = {"turn", *OURS_ALONE} & set(options.only)
     if needs_ours and "ours" not in options.servers:
-        parser.error("--profile, turn, longer, history and flat need ours among --servers")
-    if options.profile and "flat" in options.only and len(options.only) > 1:
-        parser.error("flat has a server of its own, so choose with --only what to profile")
-    if {"plain", "chainlit"} & set(options.servers) and not PEERS_PYTHON.exists():
+        parser.error("turn, longer, history and flat need ours among --servers")
+    if idle := [row for row in options.only if not taking_part([row], options.servers)]:
+        parser.error(f"none of --servers takes part in {idle[0]}, so leave it out with --only")
+    if options.profile and not {"ours", "v1"} & set(options.servers):
+        parser.error("--profile needs ours or v1 among --servers")
+    if options.profile and len(groups(options.only)) > 1:
+        parser.error("flat and v1 have servers of their own, so choose with --only what to profile")
+    lacks_peers = {"plain", "chainlit"} & set(options.servers) and not PEERS_PYTHON.exists()
+    if lacks_peers or ("litellm" in options.servers and not LITELLM.exists()):
         parser.error("the peers are not installed: run `make bench`")
     if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
         parser.error("pinning the server needs Linux and two cores")
     return options
+
+
+def taking_part(rows, servers):
+    compared = set(CLIENTS) - {"released", *PROXIES}
+    special = {"turn": TAKE_TURNS, "v1": PROXIES, **dict.fromkeys(OURS_ALONE, ("ours",))}
+    return [name for name in servers if any(name in special.get(row, compared) for row in rows)]
+
+
+def groups(rows):
+    """Rows that share their servers. A heap that others have grown would spoil these two."""
+    apart = [row for row in rows if row in ("flat", "v1")]
+    shared = [row for row in rows if row not in apart]
+    return [group for group in (shared, *([row] for row in apart)) if group]
 
 
 async def measure(rows, names, cores, options, report):
@@ -79,7 +92,8 @@ async def measure(rows, names, cores, options, report):
         for name in names:
             await bench.run("warm-up", name, 3, tokens=400)
         if options.profile:
-            enter(profiled(clients["ours"].server, options.profile, options.gil == "on"))
+            ours = clients.get("ours") or clients["v1"]
+            enter(profiled(ours.server, options.profile, options.gil == "on"))
         for row in rows:
             await ROWS[row](bench)
 
@@ -100,10 +114,8 @@ def main():
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     try:
-        if shared := [row for row in options.only if row != "flat"]:
-            asyncio.run(measure(shared, options.servers, cores, options, report))
-        if "flat" in options.only:  # a heap that other rows have grown would hide a leak
-            asyncio.run(measure(["flat"], ["ours"], cores, options, report))
+        for rows in groups(options.only):
+            asyncio.run(measure(rows, taking_part(rows, options.servers), cores, options, report))
     except Broken as error:
         sys.exit(str(error))
     print(report)

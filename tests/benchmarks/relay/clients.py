@@ -17,6 +17,8 @@ from chat.render import render_markdown
 from tests.benchmarks.relay.answers import MARKER
 from tests.benchmarks.relay.screen import Screen, shown_text
 
+LITELLM_KEY = "sk-7d1e5b0c94a3f268e0b7c41d9a35f682"
+
 
 class Broken(Exception):
     """A server failed, so there is nothing to measure."""
@@ -41,8 +43,38 @@ class Relay(Client):
                 yield data
 
     def is_whole(self, received, text):
-        chunks = map(json.loads, re.findall(r"^data: (\{.*)", b"".join(received).decode(), re.M))
-        return "".join(chunk["choices"][0]["delta"]["content"] for chunk in chunks) == text
+        return streamed_text(received) == text
+
+
+class Completions(Client):
+    """Posts what an OpenAI client would. Each question begins a conversation."""
+
+    key = None
+
+    async def chats(self, count):
+        self.key = self.key or await self.server.token()
+        return [None] * count
+
+    async def ask(self, chat, question):
+        messages = [{"role": "user", "content": question}]
+        body = {"model": "deepseek-flash", "messages": messages, "stream": True}
+        url, headers = f"{self.url}/v1/chat/completions", {"Authorization": f"Bearer {self.key}"}
+        async with self.http.post(url, json=body, headers=headers) as response:
+            async for data in response.content.iter_any():
+                yield data
+
+    def is_whole(self, received, text):
+        return streamed_text(received) == text and b"".join(received).endswith(b"[DONE]\n\n")
+
+
+class LiteLLM(Completions):
+    key = LITELLM_KEY
+
+
+def streamed_text(received):
+    chunks = map(json.loads, re.findall(r"^data: (\{.*)", b"".join(received).decode(), re.M))
+    choices = (choice for chunk in chunks for choice in chunk.get("choices", []))
+    return "".join(choice["delta"].get("content") or "" for choice in choices)
 
 
 class Chainlit(Client):
@@ -147,4 +179,12 @@ def composer_fields(page):
     return fields
 
 
-CLIENTS = {"ours": Page, "released": Page, "floor": Relay, "plain": Relay, "chainlit": Chainlit}
+CLIENTS = {
+    "ours": Page,
+    "released": Page,
+    "floor": Relay,
+    "plain": Relay,
+    "chainlit": Chainlit,
+    "v1": Completions,
+    "litellm": LiteLLM,
+}

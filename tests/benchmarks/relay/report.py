@@ -42,13 +42,13 @@ class Report:
         wanted = f"At {'least' if at_least else 'most'} {bound} {unit}"
         self.targets.append([work, wanted, spread(values), "met" if is_met else "**missed**"])
 
-    def against(self, work, values, at_least=False, **bounds):
+    def against(self, work, values, at_least=False, ours="ours", **bounds):
         """Ours over each peer's, round by round."""
         for peer, bound in bounds.items():
-            if {"ours", peer} <= values.keys():
+            if {ours, peer} <= values.keys():
                 self.target(
                     work,
-                    ratios(values["ours"], values[peer]),
+                    ratios(values[ours], values[peer]),
                     bound,
                     f"× {peer}",
                     at_least=at_least,

@@ -84,11 +84,10 @@ async def turn(bench):
     bench.report.against(f"A three-token turn: CPU, against {RELEASED}", costs, released=0.4)
 
 
-async def paced(bench):
-    streams, tokens, report = bench.options.streams, bench.options.tokens, bench.report
-    results = await bench.interleave(
-        "paced", streams, tokens=tokens, rate=RATE, ramp=tokens / RATE / 3
-    )
+async def paced_figures(bench, row, heading):
+    """Report each server's figures under the paced load. Return its description and the results."""
+    streams, tokens = bench.options.streams, bench.options.tokens
+    results = await bench.interleave(row, streams, tokens=tokens, rate=RATE, ramp=tokens / RATE / 3)
     work = f"{streams} streams of {tokens} tokens at {RATE}/s"
     for field, label in [
         ("token_us", "CPU per token, µs"),
@@ -97,12 +96,28 @@ async def paced(bench):
         ("first_ms", "first token, ms"),
         ("megabytes", "memory, MB"),
     ]:
-        report.figure(f"{streams} streams: {label}", pick(results, field))
+        bench.report.figure(f"{streams} {heading}: {label}", pick(results, field))
+    return work, results
+
+
+async def paced(bench):
+    report = bench.report
+    work, results = await paced_figures(bench, "paced", "streams")
     report.against(f"{work}: CPU per token", pick(results, "token_us"), plain=0.8, chainlit=0.5)
     if "ours" in results:
         report.target("The same: added delay, p99", pick(results, "p99_ms")["ours"], 100, "ms")
     report.against("The same: time to first token", pick(results, "first_ms"), chainlit=1.5)
     report.against("The same: memory", pick(results, "megabytes"), chainlit=0.8)
+
+
+async def v1(bench):
+    work, results = await paced_figures(bench, "v1", "streams on /v1/")
+    for field, label, bound in [
+        ("token_us", f"/v1/, {work}: CPU per token", 0.5),
+        ("first_ms", "The same: time to first token", 1),
+        ("megabytes", "The same: memory", 0.5),
+    ]:
+        bench.report.against(label, pick(results, field), ours="v1", litellm=bound)
 
 
 async def unpaced(bench):
@@ -199,6 +214,7 @@ async def flat(bench):
     bench.report.target(work, [late / early], 1.05, f"× that after {batch * 2:,}")
 
 
-ROWS = {row.__name__: row for row in (turn, paced, unpaced, longer, history, held, flat)}
+ROWS = {row.__name__: row for row in (turn, paced, unpaced, longer, history, held, flat, v1)}
 TAKE_TURNS = ("ours", "released")
+PROXIES = ("v1", "litellm")  # they take part in the row `v1` alone
 OURS_ALONE = {"longer", "history", "flat"}

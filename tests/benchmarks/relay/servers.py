@@ -15,12 +15,13 @@ from pathlib import Path
 import psutil
 from dotenv import dotenv_values
 
-from tests.benchmarks.relay.clients import Broken
+from tests.benchmarks.relay.clients import LITELLM_KEY, Broken
 from tests.support.ports import Port
 from tests.support.site import MANAGE, ROOT, wait_for
 
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = ROOT / ".venv-peers/bin/python"
+LITELLM = ROOT / ".venv-litellm/bin/litellm"
 RELEASED = "948fe6b"  # 0.1.0
 COMMANDS = {
     "provider": [sys.executable, "-m", "tests.benchmarks.relay.provider"],
@@ -29,6 +30,19 @@ COMMANDS = {
     "floor": [sys.executable, PEERS / "floor.py"],
     "plain": [PEERS_PYTHON, "-m", "uvicorn", "plain:app", "--app-dir", PEERS, "--port"],
     "chainlit": [PEERS_PYTHON, "-m", "chainlit", "run", PEERS / "chainlit_app.py", "-h", "--port"],
+    "v1": [*MANAGE, "serve", "--port"],
+    "litellm": [LITELLM, "--config", PEERS / "litellm.yaml", "--host", "127.0.0.1", "--port"],
+}
+# It reports nothing, and reads its bundled copy of each list that it would download.
+LITELLM_ENVIRONMENT = {
+    "LITELLM_MASTER_KEY": LITELLM_KEY,
+    "LITELLM_MODE": "PRODUCTION",  # or it looks for a .env, and finds the checkout's
+    "LITELLM_TELEMETRY_DISABLED": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_LOCAL_AUTOROUTER_PRESETS": "True",
+    "LITELLM_LOCAL_BLOG_POSTS": "True",
+    "LITELLM_LOCAL_POLICY_TEMPLATES": "True",
 }
 
 
@@ -58,6 +72,7 @@ def environment(folder, provider, source=ROOT):
         "PYTHONUTF8": "1",
         "PROVIDER_URL": provider,
         "TRACELOOP_TELEMETRY": "false",  # a dependency of Chainlit
+        **LITELLM_ENVIRONMENT,
         "DJANGO_SETTINGS_MODULE": "agentsite.settings",
         "AGENT_HOME": str(folder),
         "AGENT_PROVIDER": "deepseek",
@@ -99,8 +114,14 @@ class Server:
 
     async def seed(self, count, history):
         command = [sys.executable, "-m", "tests.benchmarks.relay.seed", str(count), str(history)]
+        return json.loads(await self._output_of(command))
+
+    async def token(self):
+        return (await self._output_of([*MANAGE, "token"])).decode().strip()
+
+    async def _output_of(self, command):
         where = {"env": self._env, "cwd": self._source}
-        return json.loads(await asyncio.to_thread(subprocess.check_output, command, **where))
+        return await asyncio.to_thread(subprocess.check_output, command, **where)
 
     def cpu(self):
         """With that of its child processes, whether they still run or have ended."""
