@@ -114,6 +114,9 @@ TEXTS = {
     "evaluation_is_read_only": gettext_noop(
         "This conversation is part of an evaluation, and can only be read."
     ),
+    "relayed_is_read_only": gettext_noop(
+        "A program made this conversation through /v1/. Here it can only be read."
+    ),
     "nothing_to_rerun": gettext_noop("The conversation has no message to ask again."),
     "not_a_model_name": gettext_noop("%(name)s is not the name of a model."),
     "rerun_of_local_model": gettext_noop(
