@@ -1,11 +1,12 @@
 """API tokens. Only a hash is stored, so a token is shown once."""
 
 import secrets
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -18,18 +19,28 @@ def digest(secret: str) -> str:
 
 
 class ApiTokenManager(models.Manager["ApiToken"]):
-    def issue(self, user: Any) -> str:
+    def issue(self, user: Any, **terms: Any) -> str:
         token = PREFIX + secrets.token_urlsafe(32)
-        self.store(user, token)
+        self.store(user, token, **terms)
         return token
 
-    def store(self, user: Any, token: str) -> None:
-        self.get_or_create(user=user, digest=digest(token), begins_with=token[:8])
+    @transaction.atomic
+    def store(self, user: Any, token: str, agents: Sequence[Any] = (), **fields: Any) -> None:
+        """With `agents`, it is limited to those."""
+        fields |= {"begins_with": token[:8], "is_limited": bool(agents)}
+        row, is_new = self.get_or_create(user=user, digest=digest(token), defaults=fields)
+        if is_new:
+            row.agents.add(*agents)
+
+    def find(self, token: str) -> "ApiToken | None":
+        """None if it is unknown or its user is inactive. It may have expired."""
+        found = self.select_related("user").filter(digest=digest(token)).first()
+        return found if found and found.user.is_active else None
 
     def user_for(self, token: str) -> Any:
         """The token's user, or None if it is unknown or the user is inactive."""
-        found = self.select_related("user").filter(digest=digest(token)).first()
-        return found.user if found and found.user.is_active else None
+        found = self.find(token)
+        return found and found.user
 
 
 class ApiToken(models.Model):
@@ -60,3 +71,7 @@ class ApiToken(models.Model):
     @property
     def label(self) -> str:
         return self.name or str(self)
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
