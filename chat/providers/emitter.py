@@ -9,6 +9,7 @@ from chat.agent.events import (
     Event,
     Passback,
     ReasoningDelta,
+    RefusalDelta,
     StopReason,
     TextDelta,
     ToolUseArgsDelta,
@@ -25,6 +26,7 @@ FILTERED = Notice("filtered")
 REFUSED = Notice("model_refused")
 NOT_RUN = Notice("calls_not_run")
 EMPTY = Notice("no_answer")
+LOGPROBS = "logprobs"  # the kind of `Passback` that takes them to a caller of `/v1/`
 
 
 class FragmentRepairer:
@@ -55,10 +57,10 @@ class Emitter:
         self._arguments: dict[str, FragmentRepairer] = {}
         self._has_answer = False
 
-    def text(self, fragment: str) -> None:
+    def text(self, fragment: str, is_refusal: bool = False) -> None:
         if text := self._text.feed(fragment):
             self._has_answer = self._has_answer or not text.isspace()
-            self.events.append(TextDelta(text))
+            self.events.append(RefusalDelta(text) if is_refusal else TextDelta(text))
 
     def reasoning(self, fragment: str) -> None:
         if text := self._reasoning.feed(fragment):

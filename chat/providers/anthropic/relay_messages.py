@@ -88,7 +88,10 @@ def _reply(
         return EMPTY
     if recorded and recorded.passback:
         # The places of the signed blocks are counted in the text as it was recorded.
-        return write_reply(replace(recorded, tool_calls=calls), with_thinking)
+        signed = write_reply(replace(recorded, tool_calls=calls), with_thinking)
+        if marks := [block["cache_control"] for block in blocks if "cache_control" in block]:
+            signed[-1]["cache_control"] = marks[-1]
+        return signed
     refusal = optional(sent, "refusal", str, path)
     if calls or refusal.strip():
         blocks += write_reply(AssistantMessage(refusal, tool_calls=calls), with_thinking)

@@ -5,7 +5,7 @@ from typing import Any
 
 from chat.agent.events import StopReason
 from chat.agent.notices import Notice
-from chat.providers.emitter import FILTERED, REFUSED, WINDOW_FULL, Emitter
+from chat.providers.emitter import FILTERED, LOGPROBS, REFUSED, WINDOW_FULL, Emitter
 from chat.providers.errors import ProviderError
 from chat.providers.frames import BadStream, Frame, field, objects
 from chat.providers.openai.calls import ToolCallSorter
@@ -47,6 +47,7 @@ class Decoder:
         self._content = ThinkTags(self._report_text, emit.reasoning)
         self._answer: list[str] = []
         self._usage: dict[str, Any] = {}
+        self._logprobs: dict[str, list[Any]] = {}
         self._has_deltas = False
         emit.on_flush = self._content.flush
 
@@ -76,6 +77,8 @@ class Decoder:
             raise BadStream("a tool call whose arguments are cut off, so nothing was run")
         if items := self._details.items():
             self._emit.passback("reasoning_details", {"items": items})
+        if self._logprobs:
+            self._emit.passback(LOGPROBS, {"content": None, "refusal": None} | self._logprobs)
         if not (self._calls or self._has_ended_short()) and has_leaked_call("".join(self._answer)):
             self._emit.notice = LEAKED_CALL
 
@@ -88,6 +91,8 @@ class Decoder:
         elif not self._has_deltas:
             # Beside deltas these repeat them: Perplexity's `message`, Together's `text`.
             self._read_delta(field(choice, "message", dict) or {"content": choice.get("text")})
+        if logprobs := choice.get("logprobs"):
+            self._read_logprobs(logprobs)
         if choice.get("error"):
             raise ProviderError(choice)
         if (reason := choice.get("finish_reason")) and reason != "null":  # DashScope's "not yet"
@@ -133,8 +138,14 @@ class Decoder:
 
     def _read_refusal(self, refusal: Any) -> None:
         self._content.flush()
-        self._emit.text(_words(refusal))
+        self._emit.text(_words(refusal), is_refusal=True)
         self._emit.notice = REFUSED
+
+    def _read_logprobs(self, logprobs: Any) -> None:
+        """Servers that were not asked for them send a number here, or an object of nulls."""
+        for key in ("content", "refusal") if isinstance(logprobs, dict) else ():
+            if (tokens := logprobs.get(key)) and isinstance(tokens, list):
+                self._logprobs.setdefault(key, []).extend(tokens)
 
     def _report_text(self, text: str) -> None:
         self._answer.append(text)

@@ -17,12 +17,12 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
 )
+from chat.providers.emitter import LOGPROBS
 from chat.providers.relay.errors import RelayError, cause_of, failure_error
 
 Json = dict[str, Any]
 
 DONE = b"data: [DONE]\n\n"
-LOGPROBS = "logprobs"  # the kind of `Passback` that holds them
 NO_ARGUMENTS = "{}"  # some providers send nothing, which clients cannot parse
 
 # In ASCII, since some clients take U+2028 or U+0085 for the end of a line.
