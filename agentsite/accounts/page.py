@@ -21,9 +21,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from agentsite.accounts import browsers
-from agentsite.accounts.tokens import token_for
 from chat.models import ApiToken
 from chat.models.token import digest
+from chat.views.tokens import TokenForm, new_token_context
 
 TICKET_COOKIE = "agentsite_ticket"
 HAS_SET_PASSWORD = "agentsite.has_set_password"
@@ -39,9 +39,9 @@ def account(request: HttpRequest) -> HttpResponse:
     ticket = request.get_signed_cookie(TICKET_COOKIE, None, salt=_salt(request))
     if request.method != "GET" or ticket is None:
         return _page(request)
-    if not (token := token_for(request, ticket)):
+    if not (shown := new_token_context(request, ticket)):
         messages.info(request, _("The token is revoked."))
-    response = _page(request, new_token=token)
+    response = _page(request, **shown)
     response.delete_cookie(TICKET_COOKIE, reverse("account"))
     return response
 
@@ -68,11 +68,14 @@ def set_password(request: HttpRequest) -> HttpResponse:
 @require_POST
 @signed_in
 def create_token(request: HttpRequest) -> HttpResponse:
-    """The next page makes it. So a reload posts nothing, and the token never waits in a session."""
+    """The next page shows it. So a reload posts nothing, and the token never waits in a session."""
+    if not (form := TokenForm(request.user, request.POST)).is_valid():
+        return _page(request, status=400, token_form=form)
+    form.issue_once(request, ticket := digest(request.POST.get("ticket") or secrets.token_hex()))
     response = redirect("account")
     response.set_signed_cookie(
         TICKET_COOKIE,
-        digest(request.POST.get("ticket") or secrets.token_hex()),
+        ticket,
         _salt(request),
         max_age=60,
         path=reverse("account"),
@@ -129,10 +132,11 @@ def _password_form(request: HttpRequest, data: QueryDict | None = None) -> Form 
 
 
 def _page(request: HttpRequest, status: int = 200, **context: Any) -> HttpResponse:
-    tokens = ApiToken.objects.filter(user=request.user.pk)
+    tokens = ApiToken.objects.filter(user=request.user.pk).prefetch_related("agents")
     context = {
         "form": _password_form(request),
         "tokens": tokens,
+        "token_form": TokenForm(request.user),
         "ticket": secrets.token_hex(),
         # Once each, as a form that is sent twice leaves its notice twice.
         "notices": list(dict.fromkeys(map(str, messages.get_messages(request)))),

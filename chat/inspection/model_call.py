@@ -26,6 +26,7 @@ ROWS_PER_PAGE = 200
 MAX_SHOWN = 200_000  # of a whole body. A larger one is for downloading.
 TABS = {
     "request": gettext_lazy("Request"),
+    "caller": gettext_lazy("Caller's request"),
     "changes": gettext_lazy("Changes"),
     "stream": gettext_lazy("Stream"),
     "json": gettext_lazy("Raw JSON"),
@@ -34,11 +35,10 @@ TABS = {
 
 
 class CallPage:
-    tabs = TABS
-
     def __init__(self, call: ModelCall, query: QueryDict) -> None:
         self.call = call
-        self.tab = tab if (tab := query.get("tab", "")) in TABS else "request"
+        self.tabs = {name: TABS[name] for name in TABS if name != "caller" or call.is_relayed}
+        self.tab = tab if (tab := query.get("tab", "")) in self.tabs else "request"
         self.template = f"chat/inspect/{self.tab}.html"
         self._page_number = query.get("page")
 
@@ -55,6 +55,14 @@ class CallPage:
         # The newest messages are those that the model is answering.
         page = self._page([Card(part) for part in parts.messages], CARDS_PER_PAGE, default=-1)
         return {"head": [Card(part) for part in parts.head if part], "page": page}
+
+    def _caller(self) -> dict[str, Any]:
+        recordings = Recordings.of_calls(self.call)
+        sent, body = _parts(self.call, recordings), recordings.caller_body(self.call)
+        with reading(self.call):
+            asked = read_parts(body, "compatible")
+        text = clip(as_json(json.loads(body)), MAX_SHOWN)
+        return {"page": self._page(changes(asked, sent), CARDS_PER_PAGE), "json": highlighted(text)}
 
     def _changes(self) -> dict[str, Any]:
         previous = previous_call(self.call)
@@ -104,11 +112,13 @@ def previous_call(call: ModelCall) -> ModelCall | None:
 
 
 def download(call: ModelCall, which: str) -> HttpResponse:
-    """The body of the request or of the response, byte for byte."""
+    """The body of the request or of the response, byte for byte, or the one of a caller."""
     recordings = Recordings.of_calls(call)
     try:
         if which == "request":
             name, pieces = _request_file(call), recordings.request(call)
+        elif which == "caller" and call.is_relayed:
+            name, pieces = f"caller-{call.pk}.json", [recordings.caller_body(call)]
         elif which == "response":
             name = f"response-{call.pk}.txt"
             pieces = [piece for _at, piece in recordings.response(call) if isinstance(piece, bytes)]

@@ -56,6 +56,14 @@ class AlreadySent(Refused):
         self.conversation = conversation
 
 
+def check_writable(conversation: Conversation) -> None:
+    """Refuse a question or a change of settings in a conversation that can only be read."""
+    if conversation.kind == Conversation.Kind.EVALUATION:
+        raise Refused(Notice("evaluation_is_read_only"))
+    if conversation.is_read_only:
+        raise Refused(Notice("relayed_is_read_only"))
+
+
 def not_stored(error: Exception | str) -> str:
     """What to tell someone whose run could not begin for an error of the database."""
     return Notice("disk_full") if disk.is_to_blame(error) else Notice("not_stored", cause=error)

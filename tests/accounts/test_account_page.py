@@ -97,8 +97,8 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(client, stranger):
 
 def test_a_double_click_and_a_reload_leave_one_token(client, stranger):
     client.force_login(stranger)
-    client.post("/accounts/tokens")
-    address = client.post("/accounts/tokens").url
+    client.post("/accounts/tokens", {"ticket": "a"})
+    address = client.post("/accounts/tokens", {"ticket": "a"}).url
     client.head(address)
 
     shown, reloaded = client.get(address), client.get(address)

@@ -72,11 +72,11 @@ def test_a_revoked_token_does_not_come_back(client, stranger):
     assert ApiToken.objects.user_for(token) is None
 
 
-def test_a_ticket_makes_no_token_for_the_next_user_of_the_browser(client, owner):
+def test_a_ticket_shows_no_token_to_the_next_user_of_the_browser(client, owner):
     client.post("/accounts/tokens", {"ticket": "a"})
     client.force_login(owner)
-    client.get("/accounts/")
-    assert not ApiToken.objects.exists()
+    assert "new-token" not in client.get("/accounts/").text
+    assert not owner.chat_tokens.exists()
 
 
 def test_a_password_change_that_comes_again_has_succeeded(client, stranger):

@@ -26,7 +26,7 @@ from chat.models import Agent, AgentVersion, Conversation
 from chat.models.agent import AgentQuerySet
 from chat.models.locks import take_turn
 from chat.models.users import is_staff
-from chat.runs.refusals import Refused, not_stored
+from chat.runs.refusals import Refused, check_writable, not_stored
 from chat.runs.tools.available import available_tools
 from chat.runs.tools.offer import usable_tools
 from chat.runtime import runtime
@@ -197,5 +197,6 @@ def _is_gone(model: str) -> bool:
 
 def _store(conversation: Conversation, **values: Any) -> None:
     """For a conversation that has not begun, this matches no row."""
+    check_writable(conversation)
     changed = {name: getattr(conversation, name) for name in conversation.choose(**values)}
     Conversation.objects.filter(pk=conversation.pk).update(**changed)

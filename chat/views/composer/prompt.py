@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chat.models import Conversation
 from chat.models.agent import MAX_PROMPT_LENGTH
 from chat.models.conversation import FROM_AGENT
-from chat.runs.refusals import Refused, not_stored
+from chat.runs.refusals import Refused, check_writable, not_stored
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.agents import agent_changes, agent_context, settings_context
 from chat.views.composer.forms import posted_prompt
@@ -42,6 +42,7 @@ def save(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
     conversation = own_or_new_conversation(request, id)
     follows = "follow" in request.POST
     try:
+        check_writable(conversation)
         prompt = None if follows else posted_prompt(request.POST)
         with transaction.atomic():
             if id:

@@ -17,6 +17,7 @@ from chat.agent.messages import ToolSchema
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.tokens import READ_RESULT
 from chat.models import Agent, Conversation
+from chat.runs.refusals import check_writable
 from chat.runs.tools import offer
 from chat.runs.tools.available import available_tools
 from chat.runs.tools.sandbox import sandbox_problem
@@ -83,6 +84,7 @@ def _is_connecting(servers: Iterable[ServerState]) -> bool:
 
 @transaction.atomic
 def switch_tools(conversation: Conversation, shown: set[str], on: set[str]) -> None:
+    check_writable(conversation)
     this = Conversation.objects.select_for_update().filter(pk=conversation.pk)
     before = this.values_list("tools_off", flat=True).first() or []
     conversation.tools_off = offer.switched_off(before, shown, on)

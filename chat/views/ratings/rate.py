@@ -44,7 +44,7 @@ def dialog(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
 def save(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
     Conversation.objects.filter(owner=request.user, pk=id).lock()
     conversation, answer = _find(request, id, message_id)
-    if conversation.kind != Conversation.Kind.CHAT:
+    if conversation.kind not in (Conversation.Kind.CHAT, Conversation.Kind.RELAY):
         return _refusal(_("An answer in a rerun or an evaluation cannot be rated."))
     if not (form := RatingForm(request.POST)).is_valid():
         return _refusal(" ".join(str(each) for errors in form.errors.values() for each in errors))

@@ -120,7 +120,9 @@ def title_context(conversation: Conversation | None) -> dict[str, Any]:
 
 def list_context(request: HttpRequest) -> dict[str, Any]:
     pinned = listed_conversations(request.user).filter(is_pinned=True)
-    return {"pinned": pinned, "zone": request.COOKIES.get(ZONE_COOKIE, "")} | _page(request)
+    relayed = Conversation.objects.filter(owner=request.user.pk, kind=Conversation.Kind.RELAY)
+    zone = request.COOKIES.get(ZONE_COOKIE, "")
+    return {"pinned": pinned, "has_relayed": relayed.exists, "zone": zone} | _page(request)
 
 
 def listed_conversations(user: Any) -> QuerySet[Conversation]:
@@ -138,7 +140,9 @@ def reader_zone(request: HttpRequest) -> tzinfo:
 
 
 def _page(request: HttpRequest, after: tuple[datetime, UUID] | None = None) -> dict[str, Any]:
-    found, zone = listed_conversations(request.user).filter(is_pinned=False), reader_zone(request)
+    # Naming the kind lets the index skip the others, of which programs can make very many.
+    found = listed_conversations(request.user).filter(is_pinned=False, kind=Conversation.Kind.CHAT)
+    zone = reader_zone(request)
     today = timezone.now().astimezone(zone).date()
     group = _("Today")  # the list always has this heading, for a row to move under
     if after:
