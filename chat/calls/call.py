@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any, Protocol
 
 from chat import conf
@@ -30,14 +30,31 @@ class Log(Protocol):
     async def before_retry(self, call: "Call") -> None: ...
 
 
+@dataclass(frozen=True, slots=True)
+class Relayed:
+    """The parts of a body that came to `/v1/`, and of the one that goes on to the provider."""
+
+    received: list[bytes]
+    sent: list[bytes]
+
+
 class Call:
-    """Each try has a `Response`, with a row that is not saved yet. `fields` are for those rows."""
+    """Each try has a `Response`, with a row that is not saved yet. `fields` are for those rows.
+
+    With `relayed`, that is what is sent, and `request` is only what we can tell of it.
+    """
 
     def __init__(
-        self, provider: Provider, request: Request, taken_ids: Collection[str] = (), **fields: Any
+        self,
+        provider: Provider,
+        request: Request,
+        taken_ids: Collection[str] = (),
+        relayed: Relayed | None = None,
+        **fields: Any,
     ) -> None:
         self.provider, self.request = provider, request
-        self.parts = body_parts(provider.profile, request)
+        self.parts = relayed.sent if relayed else body_parts(provider.profile, request)
+        self.caller_parts = relayed.received if relayed else []
         self.tries: list[Response] = []
         self._taken_ids = taken_ids
         self._fields = fields | {

@@ -72,6 +72,11 @@ class Recordings:
         with reading(call):
             return [self._parts[number] for number in self._of(call).part_numbers()]
 
+    def caller_body(self, call: ModelCall) -> bytes:
+        """What was asked of `/v1/`. Empty for any other call."""
+        with reading(call):
+            return b"".join(self._parts[number] for number in self._of(call).caller_numbers())
+
     def inputs(self, call: ModelCall) -> RequestInputs:
         """The system prompt and the tools as they were at the time."""
         if (number := self._of(call).inputs_part) not in self._inputs:

@@ -26,7 +26,7 @@ OUTCOME = (
 
 def store_request(call: Call, response: Response) -> None:
     response.row.save(force_insert=True)
-    Recording.objects.begin(response.row, call.request, call.parts)
+    Recording.objects.begin(response.row, call.request, call.parts, call.caller_parts)
 
 
 def store_response(response: Response, cut_short: str = "", call: Call | None = None) -> None:

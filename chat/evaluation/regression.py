@@ -6,11 +6,11 @@ from typing import NoReturn
 
 from django.utils.functional import SimpleLazyObject
 
+from chat.agent.difference import first_difference
 from chat.agent.files import File
 from chat.agent.messages import ToolSchema, ToolUse
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
-from chat.evaluation.difference import first_difference
 from chat.evaluation.files import comparable
 from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.verify import request_difference, verify

@@ -86,7 +86,9 @@ def _recorded_run(snapshot: Snapshot, replies: Sequence[Message]) -> RecordedRun
         Run.State.FAILED: Failure(notice),
         Run.State.INTERRUPTED: Failure(notice),
     }
-    max_steps = run.max_steps if run else len(replies) + 1
+    # The caller of a relayed call has a loop of its own, which our limit did not end.
+    is_relayed = any(call.is_relayed for call in last.model_call_list)
+    max_steps = run.max_steps if run and not is_relayed else len(replies) + 1
     return RecordedRun([snapshot.step(reply) for reply in replies], max_steps, endings.get(state))
 
 

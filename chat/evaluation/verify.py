@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from chat.agent.context import ActiveHistory, Options, derive_request, withhold
+from chat.agent.difference import first_difference, side_by_side
 from chat.agent.events import Done
 from chat.agent.messages import AssistantMessage
 from chat.agent.summary import Excerpt, cut_excerpts, summary_request
 from chat.calls.recording import RequestInputs, reading
 from chat.calls.response import Response
-from chat.evaluation.difference import first_difference, side_by_side
+from chat.evaluation.relayed import history_difference, relayed_body
 from chat.evaluation.snapshot import Attempt, Snapshot, Step
 from chat.files.file import Reading, file_of
 from chat.models import Conversation, Message, ModelCall
@@ -60,7 +61,8 @@ class Verifier:
                 return result
         for message in self._snapshot.messages:
             is_question = message.role == Message.Role.USER
-            if message.pk not in self._sent and (is_question or message.tool_call_list):
+            has_results = any(c.state != c.State.RELAYED for c in message.tool_call_list)
+            if message.pk not in self._sent and (is_question or has_results):
                 text = f"the question in {message}" if is_question else f"{message}'s results"
                 result.unchecked.append(("no request has carried it yet", text))
         result.unchecked += (("it belongs to no reply", str(call)) for call in others)
@@ -87,6 +89,8 @@ class Verifier:
             return ""
         if difference := request_difference(self._snapshot, call):
             return f"The request of {call} differs {difference}"
+        if call.is_relayed and (difference := history_difference(self._snapshot, call)):
+            return f"What the caller sent for {call} and what is stored differ {difference}"
         if call.state == ModelCall.State.OPEN:
             self._result.unverifiable.append(f"{call} has not ended")
         else:
@@ -124,6 +128,10 @@ class Verifier:
         return ""
 
     def _without_call(self, message: Message) -> str:
+        conversation = self._snapshot.conversation
+        is_relayed = conversation.kind == conversation.Kind.RELAY and not conversation.agent_name
+        if message.run_id is None and is_relayed:
+            return ""  # it is checked against the caller's body
         if message.run_id is None:  # as in an import from another product
             self._result.unchecked.append(("no run wrote it", str(message)))
         else:
@@ -163,6 +171,8 @@ def request_difference(
 
 def derive_body(snapshot: Snapshot, call: ModelCall, inputs: RequestInputs | None = None) -> bytes:
     """What today's code sends for a past call. `inputs` replace its own prompt and tools."""
+    if call.is_relayed:  # it has nothing of ours to replace
+        return relayed_body(snapshot, call)
     system, tools = inputs or snapshot.recordings.inputs(call)
     history = snapshot.history(call.leaf_id)
     with reading(call):

@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
                 (
                     "digest",
                     models.CharField(
-                        help_text="Of the token and the whole history.", max_length=32
+                        help_text="Of the whole history, after its scope.", max_length=120
                     ),
                 ),
                 (
@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         db_index=True,
                         help_text="Of the user and this reply alone, if it came with reasoning.",
-                        max_length=32,
+                        max_length=64,
                     ),
                 ),
             ],

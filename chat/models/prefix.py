@@ -7,9 +7,9 @@ class Prefix(models.Model):
     """A token's history that ends in this message. A reply's results make a second one."""
 
     message = models.ForeignKey("chat.Message", models.CASCADE, related_name="prefixes")
-    digest = models.CharField(max_length=32, help_text="Of the token and the whole history.")
+    digest = models.CharField(max_length=120, help_text="Of the whole history, after its scope.")
     reply_digest = models.CharField(
-        max_length=32,
+        max_length=64,
         blank=True,
         db_index=True,
         help_text="Of the user and this reply alone, if it came with reasoning.",

@@ -56,6 +56,7 @@ class RequestPartManager(models.Manager["RequestPart"]):
             for recording in some:
                 seen.add(recording.pk)
                 used.update([recording.inputs_part, *recording.part_numbers()])
+                used.update(recording.caller_numbers())
 
         note_use(recordings)
         parts = self.filter(conversation_id=conversation_id)
@@ -92,14 +93,24 @@ class RequestPart(models.Model):
 
 
 class RecordingManager(models.Manager["Recording"]):
-    def begin(self, call: ModelCall, request: Request, body_parts: Sequence[bytes]) -> None:
+    def begin(
+        self,
+        call: ModelCall,
+        request: Request,
+        body_parts: Sequence[bytes],
+        caller_parts: Sequence[bytes] = (),
+    ) -> None:
         # Not `asdict`, which would copy each schema.
         names = [field.name for field in fields(ToolSchema)]
         tools = [{name: getattr(tool, name) for name in names} for tool in request.tools]
         inputs = {"system": request.system, "tools": tools}
         parts = [json.dumps(inputs, ensure_ascii=False).encode(), *body_parts]
         first, *numbers = RequestPart.objects.store(call.conversation_id, parts)
-        self.create(call=call, inputs_part=first, request_spans=_spans(numbers))
+        recording = Recording(call=call, inputs_part=first, request_spans=_spans(numbers))
+        if caller_parts:  # most of them went on as they came, and are stored by now
+            received = RequestPart.objects.store(call.conversation_id, caller_parts)
+            recording.caller_spans = _spans(received)
+        recording.save(force_insert=True)
 
     def end(self, call: ModelCall, tape: bytes) -> None:
         self.filter(pk=call.pk).update(response=zlib.compress(tape))
@@ -144,7 +155,10 @@ class Recording(models.Model):
         return f"recording of model call {self.pk}"
 
     def part_numbers(self) -> list[int]:
-        return [n for first, last in self.request_spans for n in range(first, last + 1)]
+        return _numbers(self.request_spans)
+
+    def caller_numbers(self) -> list[int]:
+        return _numbers(self.caller_spans)
 
     def request_parts(self) -> list[bytes]:
         """Joined, these are the body that was sent, byte for byte."""
@@ -200,6 +214,10 @@ def _keys(parts: Sequence[bytes]) -> Iterator[tuple[str, str]]:
         key = digest_of((key + digest).encode()) if is_copy else digest
         seen.add(digest)
         yield digest, key
+
+
+def _numbers(spans: Sequence[Sequence[int]]) -> list[int]:
+    return [n for first, last in spans for n in range(first, last + 1)]
 
 
 def _spans(numbers: Sequence[int]) -> list[list[int]]:

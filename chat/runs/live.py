@@ -2,22 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from django.db import DatabaseError, InterfaceError
 
-from chat.agent.events import Failure, Retrying, Stopped, ToolResult, Waiting
+from chat.agent.events import Event, Failure, Retrying, Stopped, ToolResult, Waiting
 from chat.agent.loop import run_agent
 from chat.agent.messages import Node
 from chat.agent.notices import Notice
 from chat.agent.tree import Tree
+from chat.calls.call import Call
 from chat.calls.storage import store_cost_only
 from chat.models import Message, Run, disk
 from chat.providers.catalog import Provider
 from chat.providers.local import LocalModelError
+from chat.providers.tape import Opened
 from chat.runs import telemetry, writes
 from chat.runs.answerer import Answerer
 from chat.runs.progress import Stored
@@ -48,13 +50,29 @@ class Plan:
     denials: Sequence[ToolResult] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class OneCall:
+    """The plan of a run that sends a call which is stored already, and runs no tool."""
+
+    recorder: Recorder
+    call: Call
+    tree: Tree[Message]
+
+    async def events(self) -> AsyncGenerator[Event, None]:
+        async with aclosing(self.recorder.send(self.call)) as events:
+            async for event in events:
+                yield event
+        yield await self.recorder.close(self.call)
+
+
 class LiveRun:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan | OneCall) -> None:
         self.recorder = plan.recorder
         self.run = plan.recorder.run
         self.progress = plan.recorder.progress
         self.tree = plan.tree  # the conversation as the run began
-        self._model, self._runner, self._worker = plan.model, plan.runner, plan.recorder.worker
+        self._plan, self._worker = plan, plan.recorder.worker
+        self._runner = plan.runner if isinstance(plan, Plan) else None
         self._waiting: Waiting | None = None
         self._early: Ending | None = None
         self._span = telemetry.begin_run(self.run)
@@ -63,7 +81,13 @@ class LiveRun:
 
     @property
     def provider(self) -> Provider:
-        return self._model.provider
+        plan = self._plan
+        return plan.model.provider if isinstance(plan, Plan) else plan.call.provider
+
+    @property
+    def opened(self) -> Opened | None:
+        """Of a run of one call: the status and the headers of its latest try."""
+        return self._plan.call.response.reader.opened if isinstance(self._plan, OneCall) else None
 
     def tree_now(self) -> Tree[Message]:
         return Tree([*self.tree.messages.values(), *self.progress.stored.replies])
@@ -78,14 +102,16 @@ class LiveRun:
         """Wait until the run has ended and is stored. Giving up does not affect the run."""
         await asyncio.shield(self.task)
 
-    async def _drive(self, plan: Plan) -> None:
+    def _events(self, plan: Plan) -> AsyncGenerator[Event, None]:
         for denial in plan.denials:
             self.progress.publish(denial)
-        steps = self.run.max_steps, plan.steps_taken
         if plan.only_compacts:
-            events = plan.model.compact(plan.history)
-        else:
-            events = run_agent(plan.history, plan.model, plan.runner, *steps)
+            return plan.model.compact(plan.history)
+        steps = self.run.max_steps, plan.steps_taken
+        return run_agent(plan.history, plan.model, plan.runner, *steps)
+
+    async def _drive(self, plan: Plan | OneCall) -> None:
+        events = self._events(plan) if isinstance(plan, Plan) else plan.events()
         with telemetry.within(self._span):
             async with aclosing(events):
                 async for event in events:
@@ -152,6 +178,9 @@ class LiveRun:
         return Stored.load(self.run.pk)
 
     def _end(self, locked: Run, early: Ending | None) -> None:
+        if self._runner is None:
+            settle(locked, early, self.recorder.response)
+            return
         for unsaved in list(self._runner.unsaved_results):
             writes.store_result(*unsaved)
         tools = self._runner.tools
@@ -168,7 +197,7 @@ class LiveRun:
     def _catch_up(self) -> None:
         """Publish what was stored just as the run ended, too late for the loop to report it."""
         reported = {event.id for event in self.progress.events if isinstance(event, ToolResult)}
-        for result in self._runner.results:
+        for result in self._runner.results if self._runner else ():
             if result.id not in reported:
                 self.progress.publish(result)
         response = self.recorder.response

@@ -82,7 +82,7 @@ def _close(call: ModelCall, response: Response | None, state: str) -> None:
                     response.price = provider.price if provider.model_name == call.model else None
             store_response(response, cut_short=state)
             if call.message and call.purpose == ModelCall.Purpose.ANSWER:
-                store_reply(filled(call.message, response, cut_short=state))
+                store_reply(filled(call.message, response, cut_short=state), call)
     except OUTAGES:
         raise
     except Exception:

@@ -21,6 +21,7 @@ from chat.calls.response import Response
 from chat.calls.storage import store_request, store_response
 from chat.models import Attachment, Conversation, Message, ModelCall, Run, ToolCall
 from chat.models.users import is_permitted
+from chat.runs.relay.prefixes import index_reply
 
 NOT_RUN = "This call was not run, because the reply or the run ended first."
 
@@ -52,7 +53,8 @@ def ending(state: str) -> dict[str, Any]:
 
 def final_state(last: Message) -> str | None:
     """The state in which this message ends its run, or None if the run has more to do."""
-    if last.state == Message.State.COMPLETE and not last.tool_call_list:
+    ours = [call for call in last.tool_call_list if call.state != ToolCall.State.RELAYED]
+    if last.state == Message.State.COMPLETE and not ours:
         return Run.State.DONE
     return last.state if last.notice else None
 
@@ -125,7 +127,7 @@ def close_call(run: Run, message: Message, response: Response) -> list[Message]:
     message = filled(message, response)
     with holding(run, ends_as=final_state(message)):
         store_response(response)
-        store_reply(message)
+        store_reply(message, response.row)
         if message.tool_call_list and run.conversation.always_allowed:  # it can be taken back
             run.conversation.refresh_from_db(fields=["always_allowed"])
     return [message]
@@ -149,25 +151,30 @@ def filled(empty: Message, response: Response, cut_short: str = "") -> Message:
         passback=[asdict(item) for item in reply.passback],
         model=reply.model,
     )
+    call_state = ToolCall.State.PENDING if will_run else ToolCall.State.NOT_RUN
+    if response.row.is_relayed:  # whatever came of them, the caller has it
+        call_state = ToolCall.State.RELAYED
     message.tool_call_list = [
         ToolCall(
             message=message,
             call_id=call.id,
             name=call.name,
             arguments=call.arguments,
-            state=ToolCall.State.PENDING if will_run else ToolCall.State.NOT_RUN,
-            result="" if will_run else NOT_RUN,
+            state=call_state,
+            result=NOT_RUN if call_state == ToolCall.State.NOT_RUN else "",
         )
         for call in reply.tool_calls
     ]
     return message
 
 
-def store_reply(message: Message) -> None:
+def store_reply(message: Message, call: ModelCall) -> None:
     text = ["content", "reasoning_content", "reasoning_ms", "passback"]
     message.save(update_fields=["state", "notice", "model", *text])
     if message.tool_call_list:
         ToolCall.objects.bulk_create(message.tool_call_list)
+    if call.is_relayed:
+        index_reply(message, call.conversation.owner_id)
 
 
 def start_tool(run: Run, call: ToolCall, permission: str) -> tuple[ToolCall, Any]:
