@@ -2,7 +2,7 @@ from django.urls import path, re_path
 
 from chat.api import files as api_files
 from chat.api import routes as api
-from chat.views import approvals, inspect, transfer
+from chat.views import approvals, inspect, relayed, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import picker, presets, prompt, tool_switches
@@ -27,6 +27,7 @@ page_routes = [
     path("servers", tool_switches.servers, name="servers"),
     path("c/<uuid:id>/", pages.conversation, name="conversation"),
     path("list", sidebar.more, name="list"),
+    path("relayed/", relayed.listing, name="relayed"),
     path("search", search.search, name="search"),
     path("c/<uuid:id>/mark", sidebar.mark, name="mark"),
     path("c/<uuid:id>/title", sidebar.title, name="title"),

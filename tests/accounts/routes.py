@@ -25,7 +25,7 @@ READS = """
     chat:title chat:conversation_servers chat:prompt chat:conversation_prompt chat:older chat:newer
     chat:meter chat:result chat:transfer chat:import_progress chat:export_all chat:export chat:file
     chat:approvals chat:approvals_count chat:always_allowed chat:source
-    chat:tool_file chat:first_rows
+    chat:tool_file chat:first_rows chat:relayed
     chat:agent_evaluations chat:evaluations chat:evaluation chat:evaluation_case
     chat:rate chat:rating chat:rating_file chat:agent_ratings
     chat:agent_cases chat:agent_new_case chat:agent_case chat:agent_suite
