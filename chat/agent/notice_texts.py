@@ -109,6 +109,13 @@ TEXTS = {
     "no_such_message": gettext_noop("That message is not in this conversation."),
     "no_such_question": gettext_noop("That question is not in this conversation."),
     "no_such_call": gettext_noop("This conversation has no tool call with that id."),
+    "nothing_recorded": gettext_noop(
+        "No finished call of yours is recorded. Send the request once without Agentsite-Replay."
+    ),
+    "not_recorded": gettext_noop(
+        "No finished call has an equal request. The nearest, in conversation %(conversation)s, "
+        "differs %(difference)s"
+    ),
     "no_question_before": gettext_noop("There is no question before that message."),
     "reason_too_long": gettext_noop("The reason is longer than the limit of %(limit)s characters."),
     "evaluation_is_read_only": gettext_noop(
