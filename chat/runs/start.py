@@ -28,10 +28,19 @@ from chat.runs import attachments, quota
 from chat.runs.agents import provider_for
 from chat.runs.answerer import NOTHING_TO_COMPACT, Answerer
 from chat.runs.held import HeldRuns
-from chat.runs.live import LiveRun, Plan
+from chat.runs.live import LiveRun, OneCall, Plan
 from chat.runs.progress import Stored
 from chat.runs.recorder import Recorder
-from chat.runs.refusals import AlreadySent, Busy, MovedOn, Refused, ShuttingDown, TooLong, TooMany
+from chat.runs.refusals import (
+    AlreadySent,
+    Busy,
+    MovedOn,
+    Refused,
+    ShuttingDown,
+    TooLong,
+    TooMany,
+    check_writable,
+)
 from chat.runs.settle import recover
 from chat.runs.titles import Titles
 from chat.runs.tools.available import available_tools, conditions
@@ -60,6 +69,7 @@ class Switches:
     wrap_tools: Callable[[Tools], Tools] | None = None  # gives the run other tools
     only_compacts: bool = False
     is_rerun: bool = False  # these come in batches, and only the spending limit holds them
+    is_relayed: bool = False  # it comes through /v1/, whose conversations nobody else may write
     # The tools that a page showed, and those of them that were on.
     tools: tuple[Set[str], Set[str]] = frozenset(), frozenset()
     files: tuple[ReadFile, ...] = ()  # attached to the question, if the run begins with one
@@ -173,7 +183,7 @@ def check_text(text: str, may_be_empty: bool = False) -> str:
     return repair_text(text)
 
 
-async def launch(begin: Callable[[Worker, str], Plan | None]) -> LiveRun | None:
+async def launch(begin: Callable[[Worker, str], Plan | OneCall | None]) -> LiveRun | None:
     """Call `begin` in the database with the name for a lease, and drive the run that it plans."""
     worker = runtime.worker()
     held = worker.part(HeldRuns)
@@ -212,7 +222,7 @@ async def _start(
 ) -> LiveRun:
     def begin(earlier: Tree[Message] | None, worker: Worker, holder: str) -> Plan:
         new = Run(ticket=ticket, holder=holder)
-        store = partial(_store, worker, conversation, earlier, find_parent, switches)
+        store = partial(store_run, worker, conversation, earlier, find_parent, switches)
         try:
             return store(copy(new))
         except Refused:
@@ -230,7 +240,7 @@ async def _start(
     return live
 
 
-def _store(
+def store_run(
     worker: Worker,
     conversation: Conversation,
     earlier: Tree[Message] | None,
@@ -242,8 +252,8 @@ def _store(
     try:
         with transaction.atomic():
             run.conversation = locked = lock(conversation)
-            if locked.is_read_only and not switches.is_rerun:
-                raise Refused(Notice("evaluation_is_read_only"))
+            if not (switches.is_rerun or switches.is_relayed):
+                check_writable(locked)
             before = {name: getattr(locked, name) for name in SETTINGS}
             if ends_wait:
                 end_wait(locked, MOVED_ON)
