@@ -15,7 +15,7 @@ NEVER_SEEN = AssistantMessage()
 def relay_parts(
     profile: Profile, model: str, request: CallerRequest, replies: Mapping[int, AssistantMessage]
 ) -> list[bytes]:
-    body = request.body | {"model": model, "stream": True}
+    body: Json = request.body | {"model": model, "stream": True}
     stream_options = body.pop("stream_options", None) or {}
     if profile.asks_for_usage:
         body["stream_options"] = stream_options | {"include_usage": True}
