@@ -75,9 +75,8 @@ def _containing(term: str) -> Q:
 
 
 def _searched(user: Any) -> QuerySet[Message]:
-    own = Message.objects.filter(conversation__owner=user, conversation__hidden_at=None)
-    listed = Q(conversation__kind=Conversation.Kind.CHAT) | Q(conversation__is_pinned=True)
-    return own.filter(listed).exclude(role=Message.Role.SUMMARY)
+    listed = Message.objects.filter(conversation__in=Conversation.objects.listed_for(user))
+    return listed.exclude(role=Message.Role.SUMMARY)
 
 
 def _words(message: Message) -> str:

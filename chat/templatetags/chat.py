@@ -22,6 +22,7 @@ ROLES = {
     "user": gettext_lazy("User"),
     "assistant": gettext_lazy("Assistant"),
     "system": gettext_lazy("System"),
+    "developer": gettext_lazy("Developer"),
     "tool": gettext_lazy("Tool"),
 }
 KINDS_LEFT_OUT = {

@@ -140,8 +140,10 @@ def reader_zone(request: HttpRequest) -> tzinfo:
 
 
 def _page(request: HttpRequest, after: tuple[datetime, UUID] | None = None) -> dict[str, Any]:
-    # Naming the kind lets the index skip the others, of which programs can make very many.
-    found = listed_conversations(request.user).filter(is_pinned=False, kind=Conversation.Kind.CHAT)
+    # With the owner and the kind, an index gives them in order and skips those from /v1/.
+    found = listed_conversations(request.user).filter(
+        owner=request.user.pk, kind=Conversation.Kind.CHAT, is_pinned=False
+    )
     zone = reader_zone(request)
     today = timezone.now().astimezone(zone).date()
     group = _("Today")  # the list always has this heading, for a row to move under
