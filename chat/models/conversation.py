@@ -56,10 +56,10 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
             raise Conversation.DoesNotExist from None
 
     def listed_for(self, user: Any) -> "ConversationQuerySet":
-        """Their chats. A rerun or an evaluation is among them only if they have pinned it."""
-        return self.filter(
-            models.Q(kind=Conversation.Kind.CHAT) | models.Q(is_pinned=True), owner=user
-        )
+        """Their chats. One of another kind is among them only if they have pinned it."""
+        # Each half has an index. That of the owner alone would lead through all from /v1/ too.
+        chats = models.Q(owner=user, kind=Conversation.Kind.CHAT)
+        return self.filter(chats | models.Q(owner=user, is_pinned=True))
 
     def without_libraries(self) -> "ConversationQuerySet":
         """One that only holds an evaluation's documents has nothing to export."""
