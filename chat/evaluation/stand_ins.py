@@ -7,12 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from typing import Any
 
 from chat.agent.events import ToolResult
 from chat.agent.files import ReadFile
-from chat.agent.messages import ToolUse, canonical
+from chat.agent.messages import ToolSchema, ToolUse, canonical
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
+from chat.agent.threads import InThread
 from chat.agent.tokens import READ_RESULT
 from chat.models import ToolCall
 from chat.runs.tools.searchable import NOTHING_TO_SEARCH
@@ -34,6 +36,28 @@ NOT_APPROVED = "This call was not run: it needs approval, and a test asks for no
 # in a conversation that has no `source`.
 WITHHELD = ("This call was not run", "The user is not permitted to use ")
 BAD_CALL = ("There is no tool named ", "The arguments are ", "Invalid arguments. ")
+
+
+@dataclass(frozen=True, slots=True)
+class CallerTool:
+    """A tool of a program that called `/v1/`. We know its schema, and cannot run it."""
+
+    schema: ToolSchema
+    is_async = True
+    approval = False
+    approver = ""
+    permission = ""
+    timeout = None
+    source = "/v1/"
+
+    @property
+    def name(self) -> str:
+        return self.schema.name
+
+    async def invoke(
+        self, arguments: dict[str, Any], context: ToolContext | None, in_thread: InThread
+    ) -> object:
+        raise BadCall(NOT_RECORDED)
 
 
 @dataclass(frozen=True, slots=True)

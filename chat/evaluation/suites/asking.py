@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from chat import conf
 from chat.agent.messages import ToolUse
 from chat.agent.notices import Notice, joined
-from chat.evaluation.stand_ins import StandIns, recorded
+from chat.evaluation.stand_ins import CallerTool, StandIns, recorded
 from chat.evaluation.suites import judge
 from chat.evaluation.suites.checking import gave_up
 from chat.evaluation.suites.history import store_with_history
@@ -42,6 +43,9 @@ class Asker:
         conversation.follow(evaluation.version())
         conversation.own_settings = list(FROM_AGENT)  # so that no later version reaches it
         conversation.agent_version, conversation.model = evaluation.agent_version, evaluation.model
+        has_instructions = conversation.system_prompt not in ("", conf.system_prompt())
+        if sample.caller_tools is not None and not has_instructions:
+            conversation.system_prompt = sample.caller_system
         switches = await runtime.read(self._switches, conversation)
         if sample.history:
             await runtime.write(store_with_history, conversation, sample)
@@ -104,7 +108,12 @@ def _stand_ins(sample: Sample, live: bool) -> Callable[[Tools], Tools]:
 
     own = sample.recorded.tool_calls if sample.recorded else []
     earlier = [call for message in reversed(sample.history) for call in message.tool_call_list]
-    return StandIns(turn=uses(own), others=uses(earlier), results=sample.results, live=live).wrap
+    live = live and sample.caller_tools is None
+    wrap = StandIns(turn=uses(own), others=uses(earlier), results=sample.results, live=live).wrap
+    if sample.caller_tools is None:
+        return wrap
+    theirs = {schema.name: CallerTool(schema) for schema in sample.caller_tools}
+    return lambda ours: wrap(Tools(theirs.values(), ours.conditions))
 
 
 async def _run(conversation: Conversation, text: str, switches: start.Switches) -> LiveRun:

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any
 
 from chat.agent.files import Label, ReadFile
+from chat.agent.messages import ToolSchema
 from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.turns import Turn, turns_to
 from chat.models import Attachment, Conversation, Message, Run
@@ -38,6 +39,9 @@ class Sample:
     function: Callable[..., Any] | None = None  # the user's own check
     case_id: int | None = None
     rating_id: int | None = None
+    # Of a turn that came through /v1/. The tools are None for any other.
+    caller_system: str = ""
+    caller_tools: Sequence[ToolSchema] | None = None
 
     @property
     def standard(self) -> Turn | None:
@@ -56,9 +60,10 @@ class Sample:
             for each in (*self.history, *replies)
         ]
         asked = self.question, [label.digest for label in self.labels], messages, dict(self.results)
+        caller = () if self.caller_tools is None else (self.caller_system, repr(self.caller_tools))
         lists = self.calls, self.not_calls, self.contains, self.not_contains
         checks = lists, self.rubric, self.is_standard, getattr(self.function, "__name__", "")
-        return sha256(json.dumps([asked, checks]).encode()).hexdigest()
+        return sha256(json.dumps([asked, checks, *caller]).encode()).hexdigest()
 
 
 def samples_of(snapshot: Snapshot, name: str) -> list[Sample]:
@@ -71,11 +76,24 @@ def samples_of(snapshot: Snapshot, name: str) -> list[Sample]:
     leaf_id = snapshot.conversation.leaf_id
     path = snapshot.tree.path(leaf_id)
     places = {message.pk: place for place, message in enumerate(path)}
-    return [
+    samples = [
         _sample(f"{name} #{number}", path[: places[turn.question.pk]], turn, snapshot.files)
         for number, turn in enumerate(turns_to(snapshot.tree, leaf_id), 1)
         if turn.answers and turn.state in ("", Run.State.DONE) and not turn.notice
     ]
+    return [_as_relayed(sample, snapshot) for sample in samples]
+
+
+def _as_relayed(sample: Sample, snapshot: Snapshot) -> Sample:
+    """A turn that the caller only told us of has the tools of the conversation's last call."""
+    conversation = snapshot.conversation
+    if conversation.kind != Conversation.Kind.RELAY or conversation.agent_name:
+        return sample
+    every = [call for message in snapshot.messages for call in message.model_call_list]
+    own = sample.recorded.model_calls if sample.recorded else []
+    last = next((call for call in reversed(every + own) if call in snapshot.recordings), None)
+    tools = snapshot.recordings.inputs(last)[1] if last else []
+    return replace(sample, caller_system=conversation.system_prompt, caller_tools=tools)
 
 
 def sample_at(conversation: Conversation, message_id: int, name: str) -> Sample:
