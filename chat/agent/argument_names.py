@@ -12,13 +12,17 @@ from typing import Any
 
 from chat.agent.context import Request
 from chat.agent.messages import ToolSchema
+from chat.agent.output import output_tool
 
 PLAIN = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 def tools_as_sent(request: Request) -> Sequence[ToolSchema]:
-    is_plain = request.options.plain_arguments
-    return [with_plain_names(tool) for tool in request.tools] if is_plain else request.tools
+    """With the one that takes the answer, if there is one."""
+    options, tools = request.options, list(request.tools)
+    if options.output_tool and options.output_schema:
+        tools.append(output_tool(options.output_tool, options.output_schema))
+    return [with_plain_names(tool) for tool in tools] if options.plain_arguments else tools
 
 
 def with_plain_names(tool: ToolSchema) -> ToolSchema:

@@ -5,8 +5,9 @@ stored message always gives the same result, which keeps the provider's prompt c
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from chat.agent.events import Compacted, ToolResult
 from chat.agent.messages import (
@@ -85,6 +86,15 @@ class Options:
     reads_whole: bool = False  # whether a response may be one JSON object in place of a stream
     key_variable: str = ""  # the setting that the key came from, for an error to name
     temperature: float | None = None  # as it is sent
+    only_tools: Sequence[str] | None = None  # the names that the caller limited this run to
+    output_schema: Mapping[str, Any] | None = None  # the JSON Schema that the answer must fit
+    output_tool: str = ""  # the tool that takes that answer, if the provider's own mode cannot
+    requires_tool: bool = False  # whether the reply must call a tool
+
+    @property
+    def enforced_schema(self) -> Mapping[str, Any] | None:
+        """What goes to the provider's JSON schema mode."""
+        return None if self.output_tool else self.output_schema
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,15 @@
 """An answer and a tool call as a user's code gets them, from `agentsite.api` or in a check."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from decimal import Decimal
+from typing import Any, Generic
 
+from typing_extensions import TypeVar
+
+from chat.agent.events import Usage
 from chat.agent.files import File
+
+Output = TypeVar("Output", default=Any, covariant=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,11 +22,13 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Generic[Output]):
     """The run's last reply, and its last event. `notice` says why, if the text is not whole.
 
     `warnings` say what a request had to go without, such as the agent's temperature.
     `files` are those that this run's tools returned, oldest first.
+    `output` is the validated answer, if one was asked for. `cost` is in US dollars, or None if a
+    price is unknown. It and `usage` are sums over the model calls, and `==` ignores both.
     """
 
     text: str
@@ -27,3 +36,7 @@ class Answer:
     notice: str = ""
     warnings: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
+    _: KW_ONLY
+    output: Output = None  # type: ignore[assignment]
+    usage: Usage = field(default=Usage(), compare=False)
+    cost: Decimal | None = field(default=None, compare=False)

@@ -108,6 +108,8 @@ def fixed_tokens(request: Request) -> int:
     """What no compaction can shorten."""
     tools = [[tool.name, tool.description, tool.parameters] for tool in request.tools]
     text = request.system + json.dumps(tools, ensure_ascii=False)
+    if schema := request.options.output_schema:
+        text += json.dumps(schema, ensure_ascii=False)
     return count_tokens(text) + 3 * MESSAGE_TOKENS * len(tools)
 
 

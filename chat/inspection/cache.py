@@ -26,6 +26,7 @@ NOT_IN_PROMPT = (
     "reads_whole",
     "key_variable",
     "temperature",
+    "only_tools",
 )
 
 

@@ -6,6 +6,8 @@ finds is sent nothing that it might refuse.
 
 from typing import Any
 
+from chat.providers import schemas
+
 Traits = dict[str, Any]
 Families = dict[str, Traits]
 
@@ -40,6 +42,8 @@ def effort(off: str, on: str, efforts: tuple[str, ...] = LEVELS) -> Traits:
 
 OPENAI: Families = {
     r"^(gpt-4o|gpt-4\.1|gpt-[5-9]|o[134])": PICTURES | {"max_tokens": 16_384},
+    r"^(gpt-4o(?!-2024-05)|gpt-4\.1|gpt-[5-9]|o[134])": {"schema_rules": schemas.OPENAI},
+    r"^o1-(mini|preview)|-chat": {"schema_rules": None},
     r"^gpt-4\.1": {"window": 1_000_000},
     r"^o[134]": effort("low", "medium") | {"window": 200_000, "max_tokens": 32_768},
     r"^o[13]-mini": {"pictures": False},
@@ -58,6 +62,7 @@ OPENAI: Families = {
 }
 
 ANTHROPIC: Families = {
+    r"claude-[a-z]+-(4-[5-9]|[5-9]|preview)": {"schema_rules": schemas.ANTHROPIC},
     r"claude-[a-z]+-(4-[6-9]|[5-9]|preview)": {"window": 1_000_000},
     # Unless asked for a summary, these send thinking blocks without text.
     r"claude-[a-z]+-(4-[7-9]|[5-9]|preview)": {

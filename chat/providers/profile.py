@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from chat.providers.schemas import SchemaRules
+
 MB = 1_000_000
 
 
@@ -32,6 +34,8 @@ class Profile:
     needs_cache_mark: bool = False  # whether it caches a prompt only for `cache_control`
     needs_plain_arguments: bool = False  # whether it refuses a name such as `$filter`
     max_tools: int | None = None
+    schema_rules: SchemaRules | None = None  # of its JSON schema mode, if it has one
+    can_require_tool: bool = False  # whether it takes `tool_choice: "required"`, unless it thinks
     pictures: bool = False
     # In one request. Base64 adds a third to the bytes, and the text needs room beside them.
     max_pictures: int = 20

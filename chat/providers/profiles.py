@@ -1,11 +1,12 @@
 """How providers differ, as data. Adding a provider is adding an entry to `PROFILES`."""
 
-from chat.providers import families
+from chat.providers import families, schemas
 from chat.providers.profile import MB, Profile
 
 _OPENAI: families.Traits = {
     "call_id": ".{1,40}",
     "max_tools": 128,
+    "can_require_tool": True,
     "window": 128_000,
     "max_tokens_field": "max_completion_tokens",
     "models": families.OPENAI,
@@ -28,6 +29,7 @@ _PROFILES = (
         efforts=("low", "high", "max"),
         reasoning_key="reasoning_content",
         max_tools=128,
+        can_require_tool=True,
         max_pictures=600,
         picture_bytes=32 * MB,  # for a body of 48 MiB
         window=1_000_000,
@@ -210,6 +212,7 @@ _PROFILES = (
         base_url="http://127.0.0.1:8080/v1",
         **_TEMPLATE_SWITCH,
         reasoning_key="reasoning_content",
+        schema_rules=schemas.GRAMMAR,
         models=families.SELF_HOSTED,
     ),
     Profile(
@@ -227,6 +230,7 @@ _PROFILES = (
         always={"parallel_tool_calls": False, "temperature": 0.2},
         **_TEMPLATE_SWITCH,
         reasoning_key="reasoning_content",
+        schema_rules=schemas.GRAMMAR,
         window=8192,
         max_tokens=2048,
         # llama.cpp's server drops some requests that arrive on a reused connection.

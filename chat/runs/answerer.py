@@ -1,11 +1,19 @@
 """The model of a live run: it keeps each request inside the window, and has it recorded."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 
 from chat.agent.compaction import Summarise, plan
-from chat.agent.context import ActiveHistory, Request, derive_request, pictures_left_out, withhold
+from chat.agent.context import (
+    ActiveHistory,
+    Options,
+    Request,
+    derive_request,
+    pictures_left_out,
+    withhold,
+)
 from chat.agent.events import (
     Compacted,
     Done,
@@ -18,6 +26,7 @@ from chat.agent.events import (
 )
 from chat.agent.messages import Node
 from chat.agent.notices import Notice, joined
+from chat.agent.output import tool_name
 from chat.agent.summary import (
     OVERHEAD_TOKENS,
     Excerpt,
@@ -32,6 +41,7 @@ from chat.calls.providers import connect, is_local
 from chat.calls.response import Response
 from chat.models import Message
 from chat.providers.catalog import Provider
+from chat.providers.schemas import can_enforce
 from chat.runs.moderation import places_to_withhold
 from chat.runs.recorder import Recorder
 from chat.runs.tools.offer import within_limit
@@ -45,11 +55,23 @@ NOTHING_TO_COMPACT = Notice("nothing_to_compact")
 
 class Answerer:
     def __init__(
-        self, recorder: Recorder, provider: Provider, tools: Tools, tree: Tree[Message]
+        self,
+        recorder: Recorder,
+        provider: Provider,
+        tools: Tools,
+        tree: Tree[Message],
+        only_tools: Sequence[str] | None = None,
+        output_schema: Mapping[str, Any] | None = None,
     ) -> None:
         self.provider = self._configured = provider
         self._recorder = recorder
-        self.schemas, self._tools_left_out = within_limit(tools, provider)
+        self._only_tools, self._output_schema, self._output_tool = only_tools, output_schema, ""
+        names = [tool.name for tool in tools]
+        if output_schema and not can_enforce(
+            provider.traits.schema_rules, output_schema, bool(names)
+        ):
+            self._output_tool = tool_name(taken=names)
+        self.schemas, self._tools_left_out = within_limit(tools, provider, bool(self._output_tool))
         self._temperature, self._temperature_changed = provider.fit_temperature(
             recorder.run.temperature, recorder.run.thinking
         )
@@ -118,7 +140,20 @@ class Answerer:
         run = self._recorder.run
         options = self._window.limit(self.provider.options(run.thinking, run.effort))
         options = replace(options, withheld=self._withheld, temperature=self._temperature)
-        return derive_request(history, run.conversation.system_prompt, self.schemas, options)
+        return derive_request(
+            history, run.conversation.system_prompt, self.schemas, self._as_asked(options)
+        )
+
+    def _as_asked(self, options: Options) -> Options:
+        # DeepSeek answers 400 to a forced `tool_choice` while it thinks.
+        can_require = self.provider.traits.can_require_tool and not options.thinking
+        return replace(
+            options,
+            only_tools=self._only_tools,
+            output_schema=self._output_schema,
+            output_tool=self._output_tool,
+            requires_tool=bool(self._output_tool) and can_require,
+        )
 
     async def _make_room(self, history: Sequence[Node], force: bool) -> Compacted | None:
         if self._summary_failed:

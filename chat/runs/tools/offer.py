@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence, Set
+from copy import copy
 from typing import Any
 
 from django.utils.functional import SimpleLazyObject
@@ -50,6 +51,15 @@ def can_search(conversation: Conversation, agent: Agent | None, files: Sequence[
     return searches.exists() or Document.objects.ready().filter(agent__in=agents).exists()
 
 
+def narrowed(conversation: Conversation, names: Sequence[str] | None) -> Conversation:
+    """For one run: a copy, never saved, that allows only those of its tools that are named."""
+    if names is None:
+        return conversation
+    allowed = [name for name in names if conversation.allows_tool(name)]
+    (conversation := copy(conversation)).tools_allowed = allowed
+    return conversation
+
+
 def tools_for(
     conversation: Conversation,
     provider: Provider,
@@ -75,15 +85,17 @@ def runs_code(conversation: Conversation, provider: Provider, available: Tools) 
     return any(tool.name == RUN_PYTHON and tool.source == BUILT_IN for tool in tools)
 
 
-def within_limit(tools: Tools, provider: Provider) -> tuple[tuple[ToolSchema, ...], str]:
+def within_limit(
+    tools: Tools, provider: Provider, reserved: int = 0
+) -> tuple[tuple[ToolSchema, ...], str]:
     """As many as the provider takes, and a notice of the rest. The largest source gives way."""
     limit, places, counts = provider.traits.max_tools, {}, Counter[str]()
     for tool in tools:
         counts[tool.source] += tool.source != BUILT_IN
         places[tool.name] = counts[tool.source]
-    if limit is None or len(places) <= limit:
+    if limit is None or len(places) <= limit - reserved:
         return tools.schemas, ""
-    left_out = sorted(sorted(places, key=places.__getitem__)[limit:])
+    left_out = sorted(sorted(places, key=places.__getitem__)[limit - reserved :])
     names = ", ".join(left_out[:MOST_NAMED])
     if more := len(left_out[MOST_NAMED:]):
         names += f", … (+{more})"
