@@ -43,9 +43,12 @@ class FragmentRepairer:
 
 
 class Emitter:
-    """Collects the events of one reply, and what is known so far of how it ends."""
+    """Collects the events of one reply, and what is known so far of how it ends.
 
-    def __init__(self, taken_ids: Collection[str]) -> None:
+    A call of `output_tool` is the answer, so its arguments become text and nothing is run.
+    """
+
+    def __init__(self, taken_ids: Collection[str], output_tool: str = "") -> None:
         self.events: list[Event] = []
         self.usage: Usage | None = None
         self.reason: StopReason | None = None
@@ -56,6 +59,8 @@ class Emitter:
         self._reasoning = FragmentRepairer()
         self._arguments: dict[str, FragmentRepairer] = {}
         self._has_answer = False
+        self._output_tool = output_tool
+        self._output_ids: set[str] = set()
 
     def text(self, fragment: str, is_refusal: bool = False) -> None:
         if text := self._text.feed(fragment):
@@ -77,12 +82,18 @@ class Emitter:
         while not id or id in self._taken_ids:
             id = next(spare_ids)
         self._taken_ids.add(id)
+        if name and name == self._output_tool:
+            self._output_ids.add(id)
+            self.text("\n\n" if self._has_answer else "")
+            return id
         self._arguments[id] = FragmentRepairer()
         self.events.append(ToolUseStart(id, repair_text(name)))
         return id
 
     def arguments(self, id: str, fragment: str) -> None:
-        if text := self._arguments[id].feed(fragment):
+        if id in self._output_ids:
+            self.text(fragment)
+        elif text := self._arguments[id].feed(fragment):
             self.events.append(ToolUseArgsDelta(id, text))
 
     def passback(self, kind: str, data: dict[str, Any]) -> None:

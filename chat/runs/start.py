@@ -1,10 +1,11 @@
 """Starts runs. One transaction stores the question and the request; then a task takes over."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 from uuid import UUID, uuid5
 
 from django.db import IntegrityError, transaction
@@ -45,7 +46,7 @@ from chat.runs.settle import recover
 from chat.runs.titles import Titles
 from chat.runs.tools.available import available_tools, conditions
 from chat.runs.tools.documents import read_document, search_documents
-from chat.runs.tools.offer import can_search, runs_code, switched_off, tools_for
+from chat.runs.tools.offer import can_search, narrowed, runs_code, switched_off, tools_for
 from chat.runs.tools.runner import ToolRunner
 from chat.runs.tools.searchable import large_files
 from chat.runs.waiting import MOVED_ON, end_wait
@@ -75,6 +76,15 @@ class Switches:
     files: tuple[ReadFile, ...] = ()  # attached to the question, if the run begins with one
     # The last message that the caller knows. The branch through it becomes the current one.
     leaf: int | None = None
+    only_tools: Sequence[str] | None = None  # of those that the run would have had
+    output_schema: Mapping[str, Any] | None = None  # the JSON Schema that the answer must fit
+
+    def like(self, *replies: Message) -> "Switches":
+        """With the tools and the output that the last of these was asked for."""
+        calls = [call for reply in replies for call in reply.own_calls if not call.excerpt]
+        asked = calls[-1].options if calls else {}
+        tools, schema = asked.get("only_tools"), asked.get("output_schema")
+        return replace(self, only_tools=tools, output_schema=schema)
 
 
 # Given the locked conversation, this returns the message that the reply will follow.
@@ -318,17 +328,18 @@ def plan_run(
 ) -> Plan:
     """Put together the model and the toolbox that the loop is given."""
     available, searched = available_tools(), large_files(path)
-    if searched and runs_code(run.conversation, provider, available):
+    conversation = narrowed(run.conversation, switches.only_tools)
+    if searched and runs_code(conversation, provider, available):
         # Code can count and sum a table, and a search would only tempt the model to guess.
         searched = [label for label in searched if not label.is_for_code]
     searches = can_search(run.conversation, agent, searched)
-    offered = tools_for(run.conversation, provider, available, searches, bool(branch_labels(path)))
+    offered = tools_for(conversation, provider, available, searches, bool(branch_labels(path)))
     tools = Tools(offered, conditions(worker.run_sync_tool))
     if switches.wrap_tools:
         tools = switches.wrap_tools(tools)
     recorder = Recorder(worker, run, stored, call_ids(tree), switches.raw)
     model, runner = (
-        Answerer(recorder, provider, tools, tree),
+        Answerer(recorder, provider, tools, tree, switches.only_tools, switches.output_schema),
         ToolRunner(recorder, tools, path, allowed_ids),
     )
     history = [message.value() for message in path]
@@ -342,7 +353,9 @@ def foresee(conversation: Conversation, switches: Switches) -> tuple[Provider, b
     else:
         conversation = _stored(Conversation.objects.all(), conversation)
     provider = _configure(Run(conversation=conversation), switches, conversation.usable_agent())
-    return provider, runs_code(conversation, provider, available_tools())
+    return provider, runs_code(
+        narrowed(conversation, switches.only_tools), provider, available_tools()
+    )
 
 
 def lock(conversation: Conversation) -> Conversation:

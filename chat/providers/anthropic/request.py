@@ -15,6 +15,7 @@ from chat.providers.anthropic.messages import (
 )
 from chat.providers.body import option_fields, split_body
 from chat.providers.profile import Profile
+from chat.providers.schemas import strict_schema
 
 VERSION = "2023-06-01"
 BINDING_BETA = "thinking-binding-controls-2026-08-01"  # allows `block_binding`
@@ -50,6 +51,9 @@ def body_parts(profile: Profile, request: Request) -> list[bytes]:
     if not profile.is_gateway:  # one in front of Bedrock or Vertex can answer 400 to this
         # At the top level the mark follows the last block, so no message changes as it gets older.
         options.setdefault("cache_control", {"type": "ephemeral"})
+    if schema := request.options.enforced_schema:
+        wanted = {"type": "json_schema", "schema": strict_schema(profile.schema_rules, schema)}
+        options.setdefault("output_config", {})["format"] = wanted
     stable = _tool_fields(request) | {"system": request.system if request.system.strip() else ""}
     return split_body(options, stable, write_messages(request.messages, with_thinking))
 
@@ -74,8 +78,8 @@ def _loop_began_without_thinking(messages: Sequence[AnyMessage]) -> bool:
 
 
 def _tool_fields(request: Request) -> dict[str, Any]:
-    if request.tools:
-        return {"tools": [_tool(schema) for schema in tools_as_sent(request)]}
+    if tools := tools_as_sent(request):
+        return {"tools": [_tool(schema) for schema in tools]}
     # A history with calls gets 400 "must define `tools`", so they are named and not allowed.
     replies = (each for each in request.messages if isinstance(each, AssistantMessage))
     names = dict.fromkeys(plain_name(call.name) for reply in replies for call in reply.tool_calls)

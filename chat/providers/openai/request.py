@@ -11,6 +11,7 @@ from chat.agent.context import Request
 from chat.agent.messages import AssistantMessage, Picture, ToolSchema, ToolUse, UserMessage
 from chat.providers.body import option_fields, split_body
 from chat.providers.profile import Profile
+from chat.providers.schemas import strict_schema
 
 NO_ANSWER = AssistantMessage("[No answer was given.]")
 AWAITS_PICTURES = AssistantMessage("[Waiting for the pictures.]")
@@ -29,6 +30,12 @@ def body_parts(profile: Profile, request: Request) -> list[bytes]:
     if request.options.marks_cache:
         # At the top level the mark follows the last block, so no message changes as it gets older.
         options["cache_control"] = {"type": "ephemeral"}
+    if schema := request.options.enforced_schema:
+        fitted = strict_schema(profile.schema_rules, schema)
+        wanted = {"name": "answer", "strict": True, "schema": fitted}
+        options["response_format"] = {"type": "json_schema", "json_schema": wanted}
+    if request.options.requires_tool:
+        options["tool_choice"] = "required"
     return split_body(options, {"tools": tools}, _messages(profile, request))
 
 
