@@ -9,21 +9,24 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.db import connections
+from pydantic import BaseModel
 
 from agentsite.python_api import outcomes
-from agentsite.python_api.outcomes import Answer, Error, Event, Started, ToolCall
-from chat.agent import events
-from chat.agent.accumulator import Accumulator
+from agentsite.python_api.following import follow
+from agentsite.python_api.outcomes import Error, Event, Started
+from agentsite.python_api.structured import schema_of
 from chat.agent.files import File
 from chat.agent.text import repair_text
 from chat.files.local import Attachable, LocalUpload
 from chat.models import Conversation
-from chat.runs import agents, refusals, start
+from chat.runs import agents, approval, refusals, start
 from chat.runs.live import LiveRun
+from chat.runs.tools.available import unknown_tools
 from chat.runs.uploads import read_uploads
 from chat.runtime import runtime
 
 REFUSALS: dict[int, type[Error]] = {
+    403: outcomes.NotApprover,
     404: outcomes.NotFound,
     409: outcomes.Busy,
     429: outcomes.OverLimit,
@@ -40,18 +43,18 @@ class Question:
     model: str | None = None
     thinking: bool | None = None
     files: Iterable[Attachable] | None = None
+    temperature: float | None = None
+    tools: Iterable[str] | None = None
+    output: type[BaseModel] | None = None
 
 
 class RunEvents:
-    """The events of one question's run. Make it on the thread with the caller's connection."""
+    """Hands events to any thread. Make it on the thread with the caller's connection."""
 
-    def __init__(self, question: Question) -> None:
-        _check(question)
-        question = replace(question, files=_listed(question.files))
+    def __init__(self, events: AsyncIterator[Event | Error]) -> None:
         if _is_connection_private():
-            self._events = _again(runtime.on_callers_connection(partial(_to_the_end, question)))
-        else:
-            self._events = _converse(question)
+            events = _again(runtime.on_callers_connection(partial(_to_the_end, events)))
+        self._events = events
 
     def next(self) -> Future[Event | None]:
         """None follows the last event."""
@@ -63,6 +66,18 @@ class RunEvents:
         return event
 
 
+def converse(question: Question) -> AsyncIterator[Event | Error]:
+    _check(question)
+    schema = None if question.output is None else schema_of(question.output)
+    switches = start.Switches(
+        thinking=question.thinking,
+        temperature=None if question.temperature is None else float(question.temperature),
+        only_tools=_tool_names(question.tools),
+        output_schema=schema,
+    )
+    return _converse(replace(question, files=_listed(question.files)), switches)
+
+
 def _check(question: Question) -> None:
     if not isinstance(question.text, str):
         raise TypeError(f"The message must be a string, not {type(question.text).__name__}.")
@@ -71,11 +86,34 @@ def _check(question: Question) -> None:
             raise TypeError(f"{name} must be a {wanted.__name__}, not {type(value).__name__}.")
     if question.system is not None and question.conversation_id is not None:
         raise ValueError("system is for a new conversation. An existing one keeps its own.")
-    if getattr(question.user, "is_anonymous", False):  # this also wakes a lazy `request.user`
+    if (temperature := question.temperature) is not None:
+        if isinstance(temperature, bool) or not isinstance(temperature, int | float):
+            raise TypeError(f"temperature must be a number, not {type(temperature).__name__}.")
+        if not 0 <= temperature <= 2:
+            raise ValueError(f"temperature must be between 0 and 2, not {temperature}.")
+    check_user(question.user)
+
+
+def check_user(user: Any) -> None:
+    if getattr(user, "is_anonymous", False):  # this also wakes a lazy `request.user`
         raise outcomes.InactiveUser("An anonymous user cannot ask. Sign them in first.")
-    if not isinstance(question.user, model := get_user_model()):
-        kind = type(question.user).__name__
+    if not isinstance(user, model := get_user_model()):
+        kind = type(user).__name__
         raise TypeError(f"The user must be an instance of {model._meta.label}, not {kind}.")
+
+
+def _tool_names(tools: object) -> list[str] | None:
+    if tools is None:
+        return None
+    if isinstance(tools, str | bytes) or not isinstance(tools, Iterable):
+        raise TypeError(f"tools must be a list of names, not {type(tools).__name__}.")
+    for name in (names := list(tools)):
+        if not isinstance(name, str):
+            raise TypeError(f"Each of tools must be a name, not {type(name).__name__}.")
+    if unknown := unknown_tools(names):
+        missing = ", ".join(map(repr, sorted(unknown)))
+        raise outcomes.Refused(f"No tool is named {missing}. `agentsite tools` lists them.")
+    return sorted(set(names))
 
 
 def _listed(files: object) -> list[Attachable]:
@@ -101,8 +139,8 @@ def _is_connection_private() -> bool:
     )
 
 
-async def _to_the_end(question: Question) -> list[Event | Error]:
-    return [event async for event in _converse(question)]
+async def _to_the_end(events: AsyncIterator[Event | Error]) -> list[Event | Error]:
+    return [event async for event in events]
 
 
 async def _again(stored: Iterable[Event | Error]) -> AsyncIterator[Event | Error]:
@@ -110,70 +148,59 @@ async def _again(stored: Iterable[Event | Error]) -> AsyncIterator[Event | Error
         yield event
 
 
-async def _converse(question: Question) -> AsyncIterator[Event | Error]:
+async def _converse(question: Question, switches: start.Switches) -> AsyncIterator[Event | Error]:
     try:
-        live = await _send(question)
+        live = await _send(question, switches)
     except Error as error:
         yield error
         return
     yield Started(str(live.run.conversation_id))
-    reply, names = Accumulator(), {}
-    files: list[File] = []
-    async for batch in live.progress.follow():
-        for event in batch:
-            reply.add(event)
-            if isinstance(event, events.ToolResult):
-                files += (File(each.label.name, each.data) for each in event.files)
-            if isinstance(event, events.TextDelta | events.ReasoningDelta | events.ToolResult):
-                yield event
-            elif isinstance(event, events.Done):
-                for call in reply.message().tool_calls:
-                    names[call.id] = call.name
-                    yield ToolCall(call.id, call.name, call.arguments)
-                text, reply = reply.message().content, Accumulator()
-
-    id = str(live.run.conversation_id)
-    match live.progress.events[-1]:
-        case events.Done(notice=notice):
-            warned = (each for each in live.progress.events if isinstance(each, events.Warned))
-            yield Answer(text, id, notice, tuple(each.message for each in warned), tuple(files))
-        case events.Waiting(ids):
-            tools = ", ".join(dict.fromkeys(names[each] for each in ids))
-            yield outcomes.NeedsApproval(f"The run waits for someone to allow {tools}.", id)
-        case events.Failure(message):
-            yield outcomes.Failed(message, id)
-        case _:
-            yield outcomes.Failed("The run was stopped.", id)
+    async for event in follow(live.run, live, question.output):
+        yield event
 
 
-async def _send(question: Question) -> LiveRun:
+async def _send(question: Question, switches: start.Switches) -> LiveRun:
     try:
         conversation = await runtime.read(_conversation, question)
         model = question.model and repair_text(question.model)
         if conversation.agent_name:
             model = model or None  # an empty name is not a choice of the default model
-        switches = start.Switches(model, question.thinking)
+        switches = replace(switches, model=model)
         uploads = [LocalUpload(each) for each in question.files or ()]
         switches = replace(switches, files=await read_uploads(uploads, conversation, switches))
         return await start.send(conversation, question.text, switches)
     except refusals.Refused as refusal:
-        raise REFUSALS.get(refusal.status, outcomes.Refused)(str(refusal)) from None
+        raise refused(refusal) from None
+
+
+def refused(refusal: refusals.Refused) -> Error:
+    if isinstance(refusal, approval.AlreadyDecided):
+        return outcomes.AlreadyDecided(str(refusal))
+    return REFUSALS.get(refusal.status, outcomes.Refused)(str(refusal))
 
 
 def _conversation(question: Question) -> Conversation:
-    # Read again, as a background task may hold a user who was shut out since.
-    user = get_user_model()._default_manager.filter(pk=question.user.pk).first()
-    if user is None or not user.is_active:
-        state = "inactive" if user else "not in the database"
-        raise outcomes.InactiveUser(f"The user {question.user.get_username()} is {state}.")
+    user = active_user(question.user)
     if question.conversation_id is None:
         system = question.system and repair_text(question.system)
         return agents.new_conversation(user, question.agent, system_prompt=system)
-    try:
-        conversation = Conversation.objects.owned_by(user, question.conversation_id)
-    except Conversation.DoesNotExist:
-        raise outcomes.NotFound(
-            f"The user {user.get_username()} has no conversation {question.conversation_id!r}."
-        ) from None
+    conversation = owned_conversation(user, question.conversation_id)
     agents.check_agent(conversation, question.agent)
     return conversation
+
+
+def active_user(given: Any) -> Any:
+    """Read again, as a background task may hold a user who was shut out since."""
+    user = get_user_model()._default_manager.filter(pk=given.pk).first()
+    if user is None or not user.is_active:
+        state = "inactive" if user else "not in the database"
+        raise outcomes.InactiveUser(f"The user {given.get_username()} is {state}.")
+    return user
+
+
+def owned_conversation(user: Any, id: object) -> Conversation:
+    try:
+        return Conversation.objects.owned_by(user, id)
+    except Conversation.DoesNotExist:
+        name = user.get_username()
+        raise outcomes.NotFound(f"The user {name} has no conversation {id!r}.") from None

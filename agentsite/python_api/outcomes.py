@@ -1,5 +1,6 @@
 """What `agentsite.api` returns and raises. This can be imported before Django is set up."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from chat.agent.events import ReasoningDelta, TextDelta, ToolResult
@@ -41,6 +42,14 @@ class OverLimit(Refused):
     """The user has reached a limit on runs or on spending."""
 
 
+class NotApprover(Refused):
+    """The user asked, but the call is for someone with a permission that they lack."""
+
+
+class AlreadyDecided(Refused):
+    """The call has been decided the other way, or waits no longer."""
+
+
 class Unanswered(Error):
     """The run is stored, but has no answer."""
 
@@ -53,8 +62,12 @@ class Unanswered(Error):
 
 
 class Failed(Unanswered):
-    """The provider failed, or the run was stopped or ran out of steps."""
+    """The provider failed, or the run was stopped or ran out of steps, or no output was valid."""
 
 
 class NeedsApproval(Unanswered):
-    """The run waits until the user decides a tool call."""
+    """The run waits until someone decides each of `calls`."""
+
+    def __init__(self, message: str, conversation_id: str, calls: Iterable[ToolCall] = ()) -> None:
+        super().__init__(message, conversation_id)
+        self.calls = list(calls)

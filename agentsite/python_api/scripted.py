@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 from django.test import override_settings
 
+from chat.agent.events import Usage
 from chat.providers.catalog import Provider
 from chat.providers.profiles import PROFILES
 
@@ -32,6 +33,7 @@ class Reply:
     text: str = ""
     reasoning: str = field(default="", kw_only=True)
     calls: Sequence[Call] = field(default=(), kw_only=True)
+    usage: Usage | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,3 +101,6 @@ def _chunks(reply: Reply, number: int) -> Iterator[dict[str, Any]]:
     for delta in deltas:
         yield {"choices": [{"delta": delta}]}
     yield {"choices": [{"delta": {}, "finish_reason": "tool_calls" if reply.calls else "stop"}]}
+    if usage := reply.usage:
+        counts = {"prompt_tokens": usage.input, "completion_tokens": usage.output}
+        yield {"choices": [], "usage": counts | {"prompt_cache_hit_tokens": usage.cached}}

@@ -95,7 +95,7 @@ class Rerun:
                 files=self._files[turn.question.pk],
                 is_rerun=True,
             )
-            yield turn.question.content, switches
+            yield turn.question.content, switches.like(*turn.replies)
 
     async def begin(self, ticket: UUID | None = None) -> None:
         """Return once the first run has started. The rest follow in a task of their own.

@@ -37,6 +37,7 @@ class Reader:
         taken_ids: Collection[str] = (),
         sizes: SizeLimits = ANY_SIZE,
         reads_whole: bool = True,
+        output_tool: str = "",
     ) -> None:
         # Why a live call should be closed. That goes on its tape, and no event depends on
         # `sizes`, so a recording reads the same when the settings have changed.
@@ -45,7 +46,7 @@ class Reader:
         self.frames = 0  # each of these puts off the idle timeout
         self.opened: Opened | None = None
         self._profile = profile
-        self._emit = Emitter(taken_ids)
+        self._emit = Emitter(taken_ids, output_tool)
         self._decoder = PROTOCOLS[profile.protocol].decoder(self._emit)
         self._splitter = FrameSplitter()
         self._body = bytearray()  # kept until the first frame, in case it is no stream

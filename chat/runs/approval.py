@@ -165,8 +165,9 @@ def _take_up(
         for call in calls
         if call.decision in ALLOWING and call.approver == approvers.get(call.name)
     }
+    switches = Switches(raw=raw).like(path[-1])
     return replace(
-        plan_run(worker, run, agent, provider, tree, stored, path, Switches(raw=raw), allowed),
+        plan_run(worker, run, agent, provider, tree, stored, path, switches, allowed),
         steps_taken=sum(reply.role == Message.Role.ASSISTANT for reply in stored.replies),
         denials=[
             ToolResult(call.call_id, call.result, is_error=True)

@@ -41,3 +41,15 @@ async def linger() -> None:
     """Note the event loop, and stay for a whole tick."""
     loops.append(weakref.ref(asyncio.get_running_loop()))
     await asyncio.sleep(TICK_SECONDS)
+
+
+@tool(approver="auth.change_group")
+def pay() -> str:
+    """Pay out."""
+    return "paid"
+
+
+@tool(permission="auth.delete_group")
+def disband() -> str:
+    """Disband the groups."""
+    return "disbanded"

@@ -1,12 +1,15 @@
 """Gathers what the page's templates show of a conversation."""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils.safestring import SafeString, mark_safe
 
 from chat.agent.citations import MARKERS
+from chat.agent.text import repair_text
 from chat.models import Conversation, Message, ModelCall, Run, ToolCall
 from chat.models.answer import Answer, answers_in
 from chat.models.sources import Sources, document_calls, load_document_calls, sources_along
@@ -42,7 +45,17 @@ class Shown:
 
     @property
     def html(self) -> SafeString:
-        return mark_safe(render_markdown(self.text, self.references))
+        return mark_safe(render_markdown(self._markdown, self.references))
+
+    @property
+    def _markdown(self) -> str:
+        """An answer that a program asked for as JSON is code, and its stars are no emphasis."""
+        calls = self.message.model_call_list if self.text.lstrip().startswith("{") else []
+        if any(call.options.get("output_schema") for call in calls):
+            with suppress(ValueError, RecursionError):
+                indented = json.dumps(json.loads(self.text), ensure_ascii=False, indent=2)
+                return f"```json\n{repair_text(indented)}\n```"
+        return self.text
 
     @property
     def to_copy(self) -> str:
