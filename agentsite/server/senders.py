@@ -7,17 +7,31 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import translation
 
-from chat.api.auth import Unauthorized, caller
+from chat.api.auth import Unauthorized, bearer_token, caller
 from chat.api.call import error_response
+from chat.api.v1 import errors as v1
+from chat.providers.relay.errors import RelayError
 from chat.runs.refusals import not_stored
 from chat.runtime.database import DATABASE_ERRORS
-from chat.views.http.bodies import is_api
+from chat.views.http.bodies import is_api, is_v1
 from chat.views.http.outage import outage
 
 
 def refusal_of(head: HttpRequest) -> HttpResponse | None:
     """None for a sender who is signed in. This asks the database."""
+    if is_v1(head):
+        return _of_v1(head)
     return _of_api(head) if is_api(head) else _of_page(head)
+
+
+def _of_v1(head: HttpRequest) -> HttpResponse | None:
+    try:
+        bearer_token(head)
+    except Unauthorized as error:
+        return v1.unauthorized(error)
+    except DATABASE_ERRORS:
+        return v1.error_response(RelayError(not_stored("it does not answer"), status=503))
+    return None
 
 
 def _of_api(head: HttpRequest) -> HttpResponse | None:

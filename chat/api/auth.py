@@ -18,14 +18,23 @@ class Unauthorized(Exception):
     pass
 
 
-def caller(request: HttpRequest) -> Any:
-    if header := request.headers.get("Authorization"):
-        scheme, _, token = header.partition(" ")
-        if scheme.lower() == "bearer" and (user := ApiToken.objects.user_for(token.strip())):
-            return user
-        raise Unauthorized("This bearer token is unknown or revoked. `agentsite token` makes one.")
-    if not is_open:
+def bearer_token(request: HttpRequest) -> ApiToken:
+    """It may be limited to agents, which whoever takes it has to see to."""
+    if not (header := request.headers.get("Authorization")):
         raise Unauthorized("Send `Authorization: Bearer TOKEN`. `agentsite token` makes one.")
+    scheme, _, secret = header.partition(" ")
+    if scheme.lower() != "bearer" or not (token := ApiToken.objects.find(secret.strip())):
+        raise Unauthorized("This bearer token is unknown or revoked. `agentsite token` makes one.")
+    if token.is_expired:
+        raise Unauthorized("This bearer token has expired. `agentsite token` makes another.")
+    return token
+
+
+def caller(request: HttpRequest) -> Any:
+    if request.headers.get("Authorization") or not is_open:
+        if (token := bearer_token(request)).is_limited:
+            raise Unauthorized("This bearer token is limited to agents, and works only on /v1/.")
+        return token.user
     for name in request.headers:
         if name.lower().startswith(RELAYED):
             raise Unauthorized(f"A call with the header {name} needs a bearer token.")

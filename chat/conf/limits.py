@@ -35,6 +35,7 @@ message_length = Limit("AGENT_MAX_MESSAGE_LENGTH", 500_000)
 attachment_bytes = Limit("AGENT_MAX_ATTACHMENT_MB", 20, MB)
 documents = Limit("AGENT_MAX_DOCUMENTS", 5_000)
 import_bytes = Limit("AGENT_MAX_IMPORT_MB", 2048, MB)
+request_bytes = Limit("AGENT_MAX_REQUEST_MB", 50, MB)
 json_depth = Limit("AGENT_MAX_JSON_DEPTH", 100, highest=SAFE_DEPTH)
 frame_bytes = Limit("AGENT_MAX_FRAME_MB", 16, MB)
 # A token comes in a frame of about 300 bytes, and some models write 384,000 of them.
@@ -66,6 +67,7 @@ def check() -> None:
         attachment_bytes,
         documents,
         import_bytes,
+        request_bytes,
         json_depth,
         frame_bytes,
         reply_bytes,

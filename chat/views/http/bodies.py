@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.urls import Resolver404, ResolverMatch, resolve
@@ -19,9 +19,11 @@ from django.utils.translation import gettext as _
 from django.views import defaults
 
 from chat.api.call import error_response
+from chat.api.v1 import errors as v1
 from chat.conf import limits
 from chat.conf.limits import MB
 from chat.files.file import MAX_FILES
+from chat.providers.relay.errors import RelayError
 from chat.views.http import outage
 
 logger = logging.getLogger(__name__)
@@ -42,6 +44,8 @@ class BodyLimit:
 
 
 def limit_of(request: HttpRequest) -> BodyLimit:
+    if is_v1(request):
+        return BodyLimit(limits.request_bytes(), limits.request_bytes.setting)
     if is_api(request) or not _has_files(request):
         return _fields()
     if (route := _route(request)) and route.view_name == "chat:import":
@@ -82,6 +86,8 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         why = _("A message can have {most} files, and this one has more than {count}.")
         count = settings.DATA_UPLOAD_MAX_NUMBER_FILES
         return _refusal(request, 400, why.format(most=most_files(), count=count))
+    if isinstance(exception, DisallowedHost) and is_v1(request):
+        return _refusal(request, 400, v1.UNKNOWN_HOST)
     return defaults.bad_request(request, exception)
 
 
@@ -97,6 +103,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def _refusal(request: HttpRequest, status: int, why: str) -> HttpResponse:
+    if is_v1(request):
+        return v1.error_response(RelayError(why, status=status))
     if is_api(request):
         return error_response(status, why)
     if "HX-Request" in request.headers:
@@ -116,6 +124,11 @@ def _fields() -> BodyLimit:
 def is_api(request: HttpRequest) -> bool:
     route = _route(request)
     return route is not None and route.func.__module__.startswith("chat.api.")
+
+
+def is_v1(request: HttpRequest) -> bool:
+    route = _route(request)
+    return route is not None and route.func.__module__.startswith("chat.api.v1.")
 
 
 def _route(request: HttpRequest) -> ResolverMatch | None:

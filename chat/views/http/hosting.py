@@ -11,7 +11,10 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 
+from chat.api.v1.errors import NO_RETRY, error_response
+from chat.providers.relay.errors import RelayError
 from chat.runtime.database import OUTAGES
+from chat.views.http.bodies import is_v1
 from chat.views.http.outage import outage
 
 View = Callable[..., Any]
@@ -55,5 +58,7 @@ def _fitted(view: View) -> View:
 def _refusal(request: HttpRequest) -> HttpResponse | None:
     # Django's test client speaks WSGI too, whatever server the project runs on.
     if isinstance(request, WSGIRequest) and request.META.get("SERVER_NAME") != "testserver":
+        if is_v1(request):
+            return error_response(RelayError(NEEDS_ASGI, status=501), NO_RETRY)
         return HttpResponse(NEEDS_ASGI, content_type="text/plain; charset=utf-8", status=501)
     return None
