@@ -2,6 +2,7 @@ from django.urls import path, re_path
 
 from chat.api import files as api_files
 from chat.api import routes as api
+from chat.api.v1.urls import urlpatterns as v1_routes
 from chat.views import approvals, inspect, relayed, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
@@ -137,4 +138,6 @@ api_routes = [
 htmx = path("htmx.js", scripts.htmx, name="htmx")
 font = path("maths.ttf", scripts.maths_font, name="maths_font")
 
-urlpatterns = hosted([*page_routes, htmx, font, *api_routes, re_path("^api/", api.unknown)])
+urlpatterns = hosted(
+    [*page_routes, htmx, font, *api_routes, re_path("^api/", api.unknown), *v1_routes]
+)

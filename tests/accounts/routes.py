@@ -72,6 +72,8 @@ def kinds():
     known = dict.fromkeys(PUBLIC, "public")
     known |= dict.fromkeys(READS.split(), "read") | dict.fromkeys(WRITES.split(), "write")
     known |= {f"api/{name}": "api" for name in API.split()} | {"^api/": "no such api"}
+    known |= dict.fromkeys(["v1/models", "v1/models/<path:model>"], "v1 read")
+    known |= {"v1/chat/completions": "v1 write", "^v1/": "no such api"}
     known |= {f"admin:{name}": "all staff" for name in FOR_ALL_STAFF.split()}
     known |= {f"admin:{name}": "some staff" for name in FOR_SOME_STAFF.split()}
     known["admin/(?P<url>.*)$"] = "some staff"
