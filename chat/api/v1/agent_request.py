@@ -4,6 +4,7 @@ Chat clients send a system message, tools and options unasked. The first is pass
 authority, what the answer can do without is ignored by name, and the rest is refused.
 """
 
+from base64 import b64decode
 from urllib.parse import quote
 
 from chat.providers.relay.errors import invalid, unsupported
@@ -53,11 +54,18 @@ def _check(message: Json, path: str) -> None:
     if message["role"] in ("tool", "function") or message.get("tool_calls"):
         raise unsupported(path, "an agent runs its own tools, so the history cannot hold yours")
     for index, part in enumerate(parts_of(message)):
-        media_type, _ = split_data_url(picture_url(part)) or ("", "")
-        is_picture = message["role"] == "user" and media_type in PICTURES
+        media_type, data = split_data_url(picture_url(part)) or ("", "")
+        is_picture = message["role"] == "user" and media_type in PICTURES and _is_base64(data)
         if not (is_picture or part["type"] in WORDS + THOUGHTS):
             why = "an agent takes text, and a user's JPEG, PNG, GIF or WebP in a data: URL"
             raise unsupported(f"{path}.content[{index}]", why)
+
+
+def _is_base64(data: str) -> bool:
+    try:
+        return bool(b64decode(data))
+    except ValueError:
+        return False
 
 
 def _without_system(messages: list[Json]) -> list[Json]:

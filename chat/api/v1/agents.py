@@ -8,16 +8,21 @@ from functools import partial
 from django.http import HttpRequest
 
 from chat.agent.events import Done, Event, StopReason, Waiting
+from chat.agent.files import File
 from chat.api.v1.agent_request import for_agent, ignored_fields
 from chat.api.v1.agent_text import AgentText
 from chat.api.v1.errors import NO_RETRY
 from chat.api.v1.models import find_agent
 from chat.api.v1.responses import Answer, Batches
-from chat.models import ApiToken, ToolCall
+from chat.files.local import LocalUpload
+from chat.models import Agent, ApiToken, Conversation, ToolCall
 from chat.models.model_call import total_usage
+from chat.providers.relay.history import parts_of, picture_url, read_history
 from chat.providers.relay.request import CallerRequest
 from chat.runs.live import LiveRun
 from chat.runs.relay.agents import ask_agent, remember_answer
+from chat.runs.start import KEEP
+from chat.runs.uploads import read_uploads
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.http import sse
@@ -25,8 +30,9 @@ from chat.views.http import sse
 
 async def run_agent(request: HttpRequest, token: ApiToken, asked: CallerRequest) -> Answer:
     agent = await runtime.read(find_agent, token, asked.model)
-    question, ignored = for_agent(asked), ignored_fields(asked)
+    question, ignored = await runtime.read(for_agent, asked), ignored_fields(asked)
     request.get_host()  # the links need it, and a bad one must not cost a run
+    await _check_pictures(token, agent, question)
     live = await ask_agent(token, question, agent)
     branch = live.tree.path(live.run.question_id)
     earlier = (call for message in branch for call in message.tool_call_list)
@@ -35,6 +41,16 @@ async def run_agent(request: HttpRequest, token: ApiToken, asked: CallerRequest)
     headers = {"Agentsite-Ignored": ignored} if ignored else {}
     # A second try would run its tools again.
     return Answer(live.run.conversation_id, batches, NO_RETRY.copy, headers)
+
+
+async def _check_pictures(token: ApiToken, agent: Agent, question: CallerRequest) -> None:
+    """As the page checks a new question's, or a model that cannot see would answer without."""
+    if not any(map(picture_url, parts_of(last := question.messages[-1]))):
+        return
+    history = await runtime.read(read_history, CallerRequest({"messages": [last]}))
+    uploads = [LocalUpload(File(each.name, each.data)) for each in history.turns[0].message.pictures]
+    (conversation := Conversation(owner=token.user)).begin_with(agent)
+    await read_uploads(uploads, conversation, KEEP)
 
 
 async def _follow(
