@@ -177,4 +177,8 @@ class Migration(migrations.Migration):
             model_name="prefix",
             index=models.Index(fields=["digest", "id"], name="chat_prefix_latest"),
         ),
+        migrations.AddIndex(
+            model_name="requestpart",
+            index=models.Index(fields=["conversation", "digest"], name="chat_part_digest"),
+        ),
     ]

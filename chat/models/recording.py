@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
 from hashlib import blake2b
+from itertools import chain
 from uuid import UUID
 
 from django.db import connection, models
@@ -25,15 +26,26 @@ def digest_of(data: bytes) -> str:
 
 
 class RequestPartManager(models.Manager["RequestPart"]):
-    def store(self, conversation_id: UUID, parts: Sequence[bytes]) -> list[int]:
-        """Store the parts that are new to the conversation, and return the number of each."""
+    def store(
+        self, conversation_id: UUID, parts: Sequence[bytes], among_many: bool = False
+    ) -> list[int]:
+        """Store the parts that are new to the conversation, and return the number of each.
+
+        `among_many` is for one that may hold far more than this request, as when all the calls
+        of a program begin with the same examples. It takes more queries, and reads fewer rows.
+        """
         _lock_parts(conversation_id)
-        stored = dict(self.filter(conversation_id=conversation_id).values_list("number", "digest"))
+        rows = self.filter(conversation_id=conversation_id).values_list("number", "digest")
+        keys = list(_keys(parts))
+        stored = dict(rows.order_by("-number")[:1] if among_many else rows)
+        if among_many and stored:
+            for batch in batches((each, 0) for each in {*chain(*keys)}):
+                stored.update(rows.filter(digest__in=batch))
         known = {stored[number]: number for number in sorted(stored, reverse=True)}
         last = max(stored, default=0)
         numbers: list[int] = []
         new = []
-        for data, (digest, key) in zip(parts, _keys(parts), strict=True):
+        for data, (digest, key) in zip(parts, keys, strict=True):
             # An import has its copies in order, but under their plain digests.
             if numbers and stored.get(numbers[-1] + 1) == digest:
                 numbers.append(numbers[-1] + 1)
@@ -87,6 +99,7 @@ class RequestPart(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["conversation", "number"], name="chat_part_number")
         ]
+        indexes = [models.Index(fields=["conversation", "digest"], name="chat_part_digest")]
 
     def __str__(self) -> str:
         return f"request part {self.number}"
@@ -105,10 +118,10 @@ class RecordingManager(models.Manager["Recording"]):
         tools = [{name: getattr(tool, name) for name in names} for tool in request.tools]
         inputs = {"system": request.system, "tools": tools}
         parts = [json.dumps(inputs, ensure_ascii=False).encode(), *body_parts]
-        first, *numbers = RequestPart.objects.store(call.conversation_id, parts)
+        first, *numbers = RequestPart.objects.store(call.conversation_id, parts, call.is_relayed)
         recording = Recording(call=call, inputs_part=first, request_spans=_spans(numbers))
         if caller_parts:  # most of them went on as they came, and are stored by now
-            received = RequestPart.objects.store(call.conversation_id, caller_parts)
+            received = RequestPart.objects.store(call.conversation_id, caller_parts, True)
             recording.caller_spans = _spans(received)
         recording.save(force_insert=True)
 

@@ -93,7 +93,7 @@ async def test_pruning_keeps_the_callers_body_of_later_calls(owner, history):
 
 async def test_a_case_has_the_callers_prompt_and_tools(provider, history, tmp_path):
     await export(tmp_path / "chat.json", await in_database(Conversation.objects.get))
-    (tmp_path / "bare.toml").write_text('title = "Bare"\n')
+    (tmp_path / "bare.toml").write_text('name = "bare"\ntitle = "Bare"\ninstructions = ""\n')
     suite = tmp_path / "suite.toml"
     suite.write_text('agent = "bare.toml"\nconversations = ["chat.json"]\n')
     steps = (Reply(Think("Hm."), Call("look", {"n": n})) for n in (1, 2))

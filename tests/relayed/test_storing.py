@@ -58,8 +58,8 @@ async def test_a_loop_is_one_conversation_that_is_stored_once(either_protocol, t
     assert results(messages) == [("done", f"结果 {n}") for n in range(6)]
     assert b"Step 0." in either_protocol.bodies[-1]
     parts = await in_database(lambda: [bytes(each.data) for each in RequestPart.objects.all()])
-    # As it came, and translated with and without the mark for the cache.
-    copies = 3 if either_protocol.protocol == "anthropic" else 1
+    # As it came, and once more if it is translated.
+    copies = 2 if either_protocol.protocol == "anthropic" else 1
     assert sum(data.encode() in part for part in parts) == copies
     assert await in_database(Attachment.objects.count) == 1
     assert await in_database(lambda: [r.state for r in Run.objects.all()]) == ["done"] * 7
@@ -144,6 +144,8 @@ async def test_a_history_that_we_never_saw_is_kept(
     await async_client.aforce_login(owner)
     page = await async_client.get(reverse("chat:conversation", args=[messages[0].conversation_id]))
     assert messages[0].content in page.text
+    place = [messages[0].conversation_id, messages[-1].model_call_list[0].pk]
+    assert (await async_client.get(reverse("chat:inspect_call", args=place))).status_code == 200
     await finished(await begin(token, [*history, assistant("Fine."), user("On")]))
     assert len((await stored())[-1]) == len(roles) + 3
 

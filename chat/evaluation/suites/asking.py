@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from chat import conf
 from chat.agent.messages import ToolUse
 from chat.agent.notices import Notice, joined
 from chat.evaluation.stand_ins import CallerTool, StandIns, recorded
@@ -43,9 +42,7 @@ class Asker:
         conversation.follow(evaluation.version())
         conversation.own_settings = list(FROM_AGENT)  # so that no later version reaches it
         conversation.agent_version, conversation.model = evaluation.agent_version, evaluation.model
-        has_instructions = conversation.system_prompt not in ("", conf.system_prompt())
-        if sample.caller_tools is not None and not has_instructions:
-            conversation.system_prompt = sample.caller_system
+        conversation.system_prompt = conversation.system_prompt or sample.caller_system
         switches = await runtime.read(self._switches, conversation)
         if sample.history:
             await runtime.write(store_with_history, conversation, sample)
