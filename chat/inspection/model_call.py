@@ -26,18 +26,18 @@ ROWS_PER_PAGE = 200
 MAX_SHOWN = 200_000  # of a whole body. A larger one is for downloading.
 TABS = {
     "request": gettext_lazy("Request"),
-    "caller": gettext_lazy("Caller's request"),
     "changes": gettext_lazy("Changes"),
     "stream": gettext_lazy("Stream"),
     "json": gettext_lazy("Raw JSON"),
     "curl": "curl",
 }
+RELAYED_TABS = TABS | {"caller": gettext_lazy("Caller's request")}
 
 
 class CallPage:
     def __init__(self, call: ModelCall, query: QueryDict) -> None:
         self.call = call
-        self.tabs = {name: TABS[name] for name in TABS if name != "caller" or call.is_relayed}
+        self.tabs = RELAYED_TABS if call.is_relayed else TABS
         self.tab = tab if (tab := query.get("tab", "")) in self.tabs else "request"
         self.template = f"chat/inspect/{self.tab}.html"
         self._page_number = query.get("page")

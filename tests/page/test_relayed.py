@@ -1,15 +1,24 @@
 """The conversations of /v1/ in the page: listed apart, and only to be read."""
 
+import json
 import re
 from html import unescape
 
 import pytest
+from asgiref.sync import sync_to_async
+from django.urls import include, path
 from django.utils import timezone
 
-from chat.models import ApiToken, Conversation, Message, Rating
+from chat.calls.providers import choose
+from chat.models import ApiToken, Conversation, Message, ModelCall, Rating
+from chat.providers.relay.request import read_request
+from chat.runs.relay.call import relay
 from chat.views import relayed
 from tests.accounts.rows import everything
 from tests.support.chains import add_chain
+from tests.support.provider import Call, Reply, Think
+
+urlpatterns = [path("assistant/", include("chat.urls"))]  # a host project
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +63,13 @@ def test_the_sidebar_links_to_them_and_neither_lists_nor_finds_them(client, owne
     assert str(conversation.pk) not in home + client.get("/search?q=needle").text
 
 
+def test_a_host_project_lists_them_under_its_prefix(client, owner, settings):
+    settings.ROOT_URLCONF = __name__
+    conversation = make(owner)
+    assert 'href="/assistant/relayed/"' in client.get("/assistant/").text
+    assert f"/assistant/c/{conversation.pk}/" in client.get("/assistant/relayed/?token=ci").text
+
+
 @pytest.mark.parametrize("kind", ["relay", "evaluation"])
 def test_nothing_can_be_asked_or_set_in_one(client, owner, provider, kind):
     conversation = Conversation.objects.create(owner=owner, kind=kind)
@@ -85,3 +101,29 @@ def test_the_callers_system_messages_show_and_an_answer_can_be_rated(client, own
     assert "Good answer" in text
     client.post(f"/c/{conversation.pk}/rate/{answer.pk}/save", {"verdict": "good"})
     assert Rating.objects.get().is_good
+
+
+async def test_a_tool_loop_shows_and_inspect_has_what_was_changed(client, owner, runs, provider):
+    def check():
+        call = ModelCall.objects.last()
+        address = call.conversation.get_absolute_url()
+        assert "Parcel &lt;77&gt;" in client.get(address).text
+        address += f"inspect/call/{call.pk}"
+        changed, asked = client.get(f"{address}?tab=caller").text.split("What the caller sent")
+        assert ("我要查一下" in changed, "我要查一下" in asked) == (True, False)
+        assert json.loads(client.get(f"{address}?download=caller").content) == body
+
+    provider.script(Reply(Think("我要查一下"), Call("find", {}, id="a")), Reply("Here."))
+    function = {"name": "find", "parameters": {"type": "object", "properties": {}}}
+    use = {"id": "a", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Where?"},
+        {"role": "assistant", "tool_calls": [use]},
+        {"role": "tool", "tool_call_id": "a", "content": "Parcel <77>"},
+    ]
+    token = await ApiToken.objects.acreate(user=owner)
+    for history in (messages[:1], messages):
+        tools = [{"type": "function", "function": function}]
+        body = {"model": "deepseek-flash", "messages": history, "tools": tools}
+        await (await relay(token, read_request(json.dumps(body).encode(), 100), choose())).wait()
+    await sync_to_async(check)()
