@@ -37,11 +37,6 @@ class ApiTokenManager(models.Manager["ApiToken"]):
         found = self.select_related("user").filter(digest=digest(token)).first()
         return found if found and found.user.is_active else None
 
-    def user_for(self, token: str) -> Any:
-        """The token's user, or None if it is unknown or the user is inactive."""
-        found = self.find(token)
-        return found and found.user
-
 
 class ApiToken(models.Model):
     user = models.ForeignKey(

@@ -103,6 +103,6 @@ def test_a_double_click_and_a_reload_leave_one_token(client, stranger):
 
     shown, reloaded = client.get(address), client.get(address)
 
-    assert ApiToken.objects.user_for(re.search(r'id="new-token">([^<]+)', shown.text)[1])
+    assert ApiToken.objects.find(re.search(r'id="new-token">([^<]+)', shown.text)[1])
     assert "new-token" not in reloaded.text
     assert ApiToken.objects.count() == 1

@@ -54,7 +54,7 @@ def test_a_token_is_made_once_and_shown_to_the_last_click(client):
     first, second, third = create(twin(client), form), create(client, form), create(client, form)
 
     assert first == second == third
-    assert ApiToken.objects.user_for(first) == ApiToken.objects.get().user
+    assert ApiToken.objects.find(first).user == ApiToken.objects.get().user
     assert form["ticket"] not in str(everything()) + str(dict(client.session))
     assert create(client, hidden(client.get("/accounts/"), "ticket")) not in ("", first)
 
@@ -69,7 +69,7 @@ def test_a_revoked_token_does_not_come_back(client, stranger):
     assert create(client, form) == ""
     (later := Client()).force_login(stranger)
     assert create(later, form) != token
-    assert ApiToken.objects.user_for(token) is None
+    assert ApiToken.objects.find(token) is None
 
 
 def test_a_ticket_shows_no_token_to_the_next_user_of_the_browser(client, owner):

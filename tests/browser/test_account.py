@@ -24,7 +24,7 @@ def test_a_double_click_sends_each_form_once(page, site):
     page.goto(f"{site.url}/accounts/")
 
     double_click("Create a token")
-    assert ApiToken.objects.user_for(page.locator("#new-token").inner_text())
+    assert ApiToken.objects.find(page.locator("#new-token").inner_text())
     page.reload()
     expect(page.locator("#new-token")).to_have_count(0)
     double_click("Revoke")
