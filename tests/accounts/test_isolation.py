@@ -157,7 +157,8 @@ def test_signed_out(visit, owner, who):
     for method in ("GET", "POST"):
         assert not_sent_to("/admin/login/", visit(client, method, admin_pages())) == []
     headers = bearer if who == "inactive" else None
-    assert other_than(visit(client, "POST", routes("api"), headers), 401) == {}
+    assert other_than(visit(client, "POST", routes("api", "v1 write"), headers), 401) == {}
+    assert other_than(visit(client, "GET", routes("v1 read"), headers, model="a"), 401) == {}
     assert [
         name
         for name, r in visit(client, "GET", routes("public")).items()
@@ -203,7 +204,7 @@ def test_the_wrong_method(visit, owner):
     for method in sorted(METHODS):
         wrong = [route for route in routes("public") if method not in PUBLIC[route.name]]
         wrong += routes("read") if method != "GET" else []
-        wrong += routes("write", "api") if method != "POST" else []
+        wrong += routes("write", "api", "v1 write") if method != "POST" else []
         assert other_than(visit(client, method, wrong), 405) == {}
     # The admin takes any other method for a GET, so what counts there is that nothing changes.
     assert other_than(visit(client, "DELETE", admin_pages()), 200, 302, 403, 404, 405) == {}
@@ -213,4 +214,4 @@ def test_without_csrf(visit, owner):
     client = browser(owner, enforce_csrf_checks=True)
     responses = visit(client, "POST", routes("public", "read", "write", *ADMIN))
     assert [name for name, r in responses.items() if "This page has expired" not in r.text] == []
-    assert other_than(visit(client, "POST", routes("api")), 401) == {}
+    assert other_than(visit(client, "POST", routes("api", "v1 write")), 401) == {}

@@ -44,7 +44,8 @@ async def ask(v1, model="deepseek-flash", messages=HELLO, headers=None, **fields
 
 def error_of(response, status):
     assert response.status_code == status, response.text
-    assert set(error := response.json()["error"]) == {"message", "type", "param", "code"}
+    error = response.json()["error"]
+    assert set(error) == {"message", "type", "param", "code"}
     return error
 
 

@@ -1,15 +1,19 @@
 """`agent:NAME`, as a chat client uses it."""
 
+import inspect
 import json
 import re
+from base64 import b64encode
+from io import BytesIO
 
 import pytest
 from django.test import Client
+from PIL import Image
 
 from chat.models import Conversation, Run, ToolCall
 from chat.runs.held import held_runs
 from tests.documents.conftest import add_documents
-from tests.support import file_tools
+from tests.support import file_tools, refunds
 from tests.support.ledger import Ledger, refund
 from tests.support.provider import Call, Gate, Reply, Think
 from tests.support.runs import in_database
@@ -107,7 +111,9 @@ async def test_a_returned_file_is_a_link(v1, provider, monkeypatch):
 
 
 @pytest.mark.parametrize("is_allowed", [True, False])
-async def test_approval_is_given_at_the_link(v1, provider, owner, monkeypatch, tmp_path, is_allowed):
+async def test_approval_is_given_at_the_link(
+    v1, provider, owner, monkeypatch, tmp_path, is_allowed
+):
     for name, value in (ledger := Ledger(tmp_path)).env.items():
         monkeypatch.setenv(name, value)
     provider.script(Reply(refund("a")), *[Reply("Refunded.")] * is_allowed, Reply("Bye."))
@@ -120,7 +126,7 @@ async def test_approval_is_given_at_the_link(v1, provider, owner, monkeypatch, t
         v1.cookies.update({name: each.value for name, each in browser.cookies.items()})
         action = re.search(r'hx-post="([^"]+/decide)"', (await v1.get(url)).text)[1]
         form = {"decision": "allowed", "csrfmiddlewaretoken": v1.cookies["csrftoken"]}
-        assert (await v1.post(f"http://localhost{action}", data=form)).status_code == 200
+        assert (await v1.post(f"http://localhost{action}", data=form)).status_code == 302
         await until(lambda: len(provider.requests) == 2 and not held_runs().runs)
 
     second = await ask(v1, AGENT, after(first, "Thanks."))
@@ -139,3 +145,21 @@ async def test_a_run_outlasts_its_client(token, runs, provider):
     gate.open()
     await until(lambda: not held_runs().runs)
     assert (await in_database(Run.objects.get)).state == "done"
+
+
+async def test_an_approvers_call_links_to_their_page(v1, provider, monkeypatch, tmp_path):
+    source = inspect.getsource(refunds)
+    guarded = source.replace("approval=True", 'approval=True, approver="chat.rerun"')
+    (tools := tmp_path / "guarded.py").write_text(guarded, "utf-8")
+    monkeypatch.setenv("AGENT_TOOLS", str(tools))
+    provider.script(Reply(refund("a")))
+    assert "`refund` at <http://localhost/approvals/>" in content_of(await ask(v1, AGENT))
+
+
+async def test_a_picture_reaches_the_agents_model(anthropic, v1):
+    Image.new("RGB", (4, 4)).save(file := BytesIO(), "PNG")
+    data = b64encode(file.getvalue()).decode()
+    part = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}
+    anthropic.script(Reply("Black."))
+    assert content_of(await ask(v1, AGENT, [{"role": "user", "content": [part]}])) == "Black."
+    assert data in json.dumps(anthropic.requests[0])

@@ -48,7 +48,9 @@ async def _check_pictures(token: ApiToken, agent: Agent, question: CallerRequest
     if not any(map(picture_url, parts_of(last := question.messages[-1]))):
         return
     history = await runtime.read(read_history, CallerRequest({"messages": [last]}))
-    uploads = [LocalUpload(File(each.name, each.data)) for each in history.turns[0].message.pictures]
+    uploads = [
+        LocalUpload(File(each.name, each.data)) for each in history.turns[0].message.pictures
+    ]
     (conversation := Conversation(owner=token.user)).begin_with(agent)
     await read_uploads(uploads, conversation, KEEP)
 
