@@ -95,7 +95,7 @@ class Visit:
             case ["admin", app, model, *_] if app in apps.app_configs:
                 values["object_id"] = apps.get_model(app, model).objects.order_by("pk")[0].pk
         address = route.address(values)
-        if address.startswith("/api/"):
+        if address.startswith(("/api/", "/v1/")):
             body = {"context_id": str(values["id"]), "tool_call_id": "a", "allow": True} | FORM
             return client.generic(method, address, json.dumps(body), headers=headers)
         if method == "POST":

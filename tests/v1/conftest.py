@@ -66,7 +66,7 @@ def content_of(response):
 class Connection:
     """One request, whose response can be watched as it comes, and which can be broken off."""
 
-    def __init__(self, token, **fields):
+    def __init__(self, token, handler=application, **fields):
         body = json.dumps({"model": "deepseek-flash", "messages": HELLO, **fields}).encode()
         self.status, self.text = None, ""
         self._incoming = asyncio.Queue()
@@ -74,7 +74,7 @@ class Connection:
         headers = [(b"host", b"localhost"), (b"authorization", f"Bearer {token}".encode())]
         scope = {"type": "http", "method": "POST", "path": "/v1/chat/completions"}
         self.task = asyncio.create_task(
-            application(scope | {"headers": headers}, self._incoming.get, self._take)
+            handler(scope | {"headers": headers}, self._incoming.get, self._take)
         )
 
     async def _take(self, message):

@@ -1,7 +1,9 @@
 """How a plain call's answer, its failure and the client's leaving are handled."""
 
 import pytest
+from django.core.handlers.asgi import ASGIHandler
 
+from agentsite.server.handler import Handler
 from chat.api.v1 import responses
 from chat.models import Message
 from chat.runs.held import held_runs
@@ -69,9 +71,10 @@ async def test_a_long_silence_has_keep_alives(token, runs, provider, monkeypatch
 
 @either_way
 @pytest.mark.parametrize("words", [[], ["Half"]])
-async def test_a_client_that_leaves_ends_the_call(token, runs, provider, stream, words):
+@pytest.mark.parametrize("handler", [Handler, ASGIHandler], ids=["ours", "a host's"])
+async def test_a_client_that_leaves_ends_the_call(token, runs, provider, stream, words, handler):
     provider.script(Reply(*words, gate := Gate(), "Never."))
-    connection = Connection(token, stream=stream)
+    connection = Connection(token, handler(), stream=stream)
     await until(gate.reached.is_set)
     (live,) = held_runs().runs.values()
     await until(lambda: len(live.progress.events) == len(words))
