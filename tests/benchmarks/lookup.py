@@ -2,12 +2,14 @@
 
 Run it with `python -m tests.benchmarks.lookup`. It exits 1 if the target is missed.
 All are one token's, and all begin with the same question and reply, which is the hard case.
+The times are CPU time, which includes SQLite's.
 """
 
 import os
 import sys
 import time
 from statistics import median
+from uuid import uuid4
 
 import django
 
@@ -29,23 +31,36 @@ def texts_of(number):
     return "Hello", "Hi.", f"Question {number}", f"Answer {number}"
 
 
+def insert(template, names, rows):
+    """Copies of an unsaved row, with other values in some columns. The ORM would take minutes."""
+    from django.db import connection
+
+    fields = (field for field in template._meta.concrete_fields if field.column not in names)
+    rest = {f.column: f.get_db_prep_save(getattr(template, f.attname), connection) for f in fields}
+    columns = ", ".join(f'"{name}"' for name in (*names, *rest))
+    marks = ", ".join(["%s"] * (len(names) + len(rest)))
+    with connection.cursor() as cursor:
+        statement = f"INSERT INTO {template._meta.db_table} ({columns}) VALUES ({marks})"
+        cursor.executemany(statement, [(*row, *rest.values()) for row in rows])
+
+
 def add(token, scope, numbers):
     from django.db import transaction
 
     from chat.models import Conversation, Message, Prefix
 
+    ids = {number: uuid4().hex for number in numbers}
+    turns = [
+        (4 * number + place, ids[number], turn)
+        for number in numbers
+        for place, turn in enumerate(turns_of(*texts_of(number)), 1)
+    ]
     with transaction.atomic():
-        conversations = Conversation.objects.bulk_create(
-            Conversation(owner=token.user, token=token, kind="relay", system_prompt="")
-            for _ in numbers
-        )
-        rows = [
-            (turn, Message(conversation=each, role=turn.role, content=turn.message.content))
-            for number, each in zip(numbers, conversations, strict=True)
-            for turn in turns_of(*texts_of(number))
-        ]
-        Message.objects.bulk_create(message for _, message in rows)
-        Prefix.objects.bulk_create(Prefix(message=m, digest=scope + t.digest) for t, m in rows)
+        insert(Conversation(owner=token.user, token=token, kind="relay"), ["id"], zip(ids.values()))
+        messages = ((pk, id, turn.role, turn.message.content) for pk, id, turn in turns)
+        insert(Message(), ["id", "conversation_id", "role", "content"], messages)
+        prefixes = ((pk, pk, scope + turn.digest) for pk, _, turn in turns)
+        insert(Prefix(), ["id", "message_id", "digest"], prefixes)
 
 
 def measure():
@@ -64,17 +79,17 @@ def measure():
         "matches none": (turns_of("Other", "Words", "Next"), None),
     }
     for size in SIZES:
-        for first in range(count, size, 5000):
-            add(token, scope, range(first, min(first + 5000, size)))
+        for first in range(count, size, 25_000):
+            add(token, scope, range(first, min(first + 25_000, size)))
         count = size
         for name, (turns, place) in requests.items():
             rounds = []
             for _ in range(ROUNDS):  # in turns with a fixed query, which a busy machine slows alike
-                began = time.perf_counter()
+                began = time.thread_time()
                 match = longest_match(scope, turns)
-                between = time.perf_counter()
+                between = time.thread_time()
                 ApiToken.objects.get(pk=token.pk)
-                rounds.append((between - began, time.perf_counter() - between))
+                rounds.append((between - began, time.thread_time() - between))
                 assert (match and match.place) == place
             found.setdefault(name, []).append([*map(median, zip(*rounds, strict=True))])
     return found

@@ -137,8 +137,8 @@ def _store(
     Message.objects.bulk_create(messages)
     for earlier, later in pairwise(messages):
         later.parent_id = earlier.pk
-    for batch in batches(((each.parent_id, each.pk), 0) for each in messages[1:]):
-        link(Message._meta.get_field("parent"), batch)
+    if len(messages) > 1:
+        link(Message._meta.get_field("parent"), pairwise(each.pk for each in messages))
     pairs = [(turn, message) for (turn, _), message in zip(new, messages, strict=True)]
     calls = ToolCall.objects.bulk_create(
         ToolCall(message=row, call_id=c.id, name=c.name, arguments=c.arguments, **_outcome(c))
