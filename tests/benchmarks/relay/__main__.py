@@ -49,8 +49,9 @@ def parse():
     needs_ours = {"turn", *OURS_ALONE} & set(options.only)
     if needs_ours and "ours" not in options.servers:
         parser.error("turn, longer, history and flat need ours among --servers")
-    if idle := [row for row in options.only if not taking_part([row], options.servers)]:
-        parser.error(f"none of --servers takes part in {idle[0]}, so leave it out with --only")
+    options.only = [row for row in options.only if taking_part([row], options.servers)]
+    if not options.only:
+        parser.error("none of --servers takes part in those rows")
     if options.profile and not {"ours", "v1"} & set(options.servers):
         parser.error("--profile needs ours or v1 among --servers")
     if options.profile and len(groups(options.only)) > 1:
