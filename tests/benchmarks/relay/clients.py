@@ -175,7 +175,8 @@ def composer_fields(page):
         attributes = dict(re.findall(r'([\w-]+)="([^"]*)"', tag))
         is_sent = attributes.get("type") == "hidden" or " checked" in tag
         if is_sent and attributes["name"] != "ticket":
-            fields.append((attributes["name"], unescape(attributes["value"])))
+            value = attributes.get("value", "" if attributes["type"] == "hidden" else "on")
+            fields.append((attributes["name"], unescape(value)))
     return fields
 
 
