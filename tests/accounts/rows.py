@@ -45,7 +45,8 @@ def furnish(user):
     index_messages(user)  # as their first search would
     user.identities.create(issuer="https://id.example.com", subject=user.username)
     Import.objects.create(owner=user, file_name="秘密.json", state="done")
-    ApiToken.objects.issue(user)
+    ApiToken.objects.issue(user, agents=[private])
+    answer.prefixes.create(digest=f"{user.pk}/:")
     SignInLink.objects.issue(user, "")
     LogEntry.objects.log_actions(user.pk, [group], ADDITION)
     Client().force_login(user)
