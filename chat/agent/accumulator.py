@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from chat.agent.events import (
+    LOGPROBS,
     Compacted,
     Done,
     Event,
@@ -43,8 +44,9 @@ class Accumulator:
                 self._calls[id] = (name, [])
             case ToolUseArgsDelta(id, partial_json):
                 self._calls[id][1].append(partial_json)
-            case Passback():
-                self._passback.append(event)
+            case Passback(kind):
+                if kind != LOGPROBS:
+                    self._passback.append(event)
             case Done() | Failure():
                 self.ending = event
             case Retrying() | Compacted() | Warned():

@@ -79,6 +79,9 @@ class Passback:
     data: Mapping[str, Any]
 
 
+LOGPROBS = "logprobs"  # the kind of `Passback` that goes to a caller of `/v1/`, and to no message
+
+
 @dataclass(frozen=True, slots=True)
 class Done:
     """A model call succeeded. `notice` tells the user when its answer is not a whole one."""

@@ -26,7 +26,6 @@ FILTERED = Notice("filtered")
 REFUSED = Notice("model_refused")
 NOT_RUN = Notice("calls_not_run")
 EMPTY = Notice("no_answer")
-LOGPROBS = "logprobs"  # the kind of `Passback` that takes them to a caller of `/v1/`
 
 
 class FragmentRepairer:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chat.agent.events import StopReason
+from chat.agent.events import LOGPROBS, StopReason
 from chat.agent.notices import Notice
-from chat.providers.emitter import FILTERED, LOGPROBS, REFUSED, WINDOW_FULL, Emitter
+from chat.providers.emitter import FILTERED, REFUSED, WINDOW_FULL, Emitter
 from chat.providers.errors import ProviderError
 from chat.providers.frames import BadStream, Frame, field, objects
 from chat.providers.openai.calls import ToolCallSorter

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from chat.agent.events import (
+    LOGPROBS,
     Done,
     Event,
     Failure,
@@ -17,7 +18,6 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
 )
-from chat.providers.emitter import LOGPROBS
 from chat.providers.relay.errors import RelayError, cause_of, failure_error
 
 Json = dict[str, Any]

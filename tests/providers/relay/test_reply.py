@@ -7,6 +7,8 @@ import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
+from chat.agent.accumulator import Accumulator
+from chat.agent.messages import AssistantMessage
 from chat.providers.profiles import PROFILES
 from chat.providers.reader import Reader
 from chat.providers.relay.errors import RelayError
@@ -112,6 +114,14 @@ def test_a_stream_accumulates_to_its_answer(stream, expected):
     assert {key: answer[key] for key in expected} == expected
 
 
+def test_logprobs_are_no_part_of_the_message():
+    """Or a reply that 0.1.0 stored would differ from its recording."""
+    reply = Accumulator()
+    for event in events_of(logprob("a"), finish(), DONE):
+        reply.add(event)
+    assert reply.message() == AssistantMessage("a")
+
+
 def test_the_role_comes_first_and_usage_only_if_asked_for():
     frames = frames_of(events_of(text("Hi"), finish(), USAGE, DONE), include_usage=False)
     deltas = [json.loads(each)["choices"][0]["delta"] for each in frames[:-1]]
@@ -140,3 +150,11 @@ def test_a_providers_error_gets_the_status_that_clients_expect(status, words, ex
     with pytest.raises(RelayError, match=words) as raised:
         completion("id", "model", 1, events)
     assert (raised.value.status, raised.value.code) == expected
+
+
+def test_a_caller_whose_request_is_too_long_is_not_sent_to_a_setting():
+    words = "This model's maximum context length is 8 tokens."
+    events = events_of(json.dumps({"error": {"message": words}}).encode(), status=400)
+    with pytest.raises(RelayError, match=r"Send fewer.*length is 8 tokens") as raised:
+        completion("id", "model", 1, events)
+    assert "AGENT_CONTEXT_WINDOW" not in raised.value.message
