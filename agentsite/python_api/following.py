@@ -18,6 +18,7 @@ from chat.runs.live import LiveRun
 from chat.runtime import runtime
 
 STOPPED = "The run was stopped."
+NOT_VALIDATED = "The answer was not validated. Give approve the same output as ask."
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,9 @@ async def _events_of(live: LiveRun) -> AsyncIterator[Event]:
     async for batch in live.progress.follow():
         for event in batch:
             reply.add(event)
-            if isinstance(event, events.TextDelta | events.ReasoningDelta | events.ToolResult):
+            if isinstance(event, events.RefusalDelta):  # which is not one of the public events
+                yield events.TextDelta(event.text)
+            elif isinstance(event, events.TextDelta | events.ReasoningDelta | events.ToolResult):
                 yield event
             elif isinstance(event, events.Done):
                 for call in reply.message().tool_calls:
@@ -101,12 +104,14 @@ def _needs_approval(reply: Message) -> NeedsApproval:
 def _answer(replies: Sequence[Message], output: BaseModel | None) -> Answer:
     last, calls = replies[-1], [call for reply in replies for call in reply.own_calls]
     labels = [each for reply in replies for call in reply.tool_call_list for each in call.labels]
-    cost = Cost.of(calls)
+    cost, warnings = Cost.of(calls), [call.warning for call in calls if call.warning]
+    if output is None and start.KEEP.like(last).output_schema:
+        warnings.append(NOT_VALIDATED)
     return Answer(
         last.content,
         str(last.conversation_id),
         last.notice,
-        tuple(call.warning for call in calls if call.warning),
+        tuple(warnings),
         Attachment.objects.originals(last.conversation_id, labels) if labels else (),
         output=output,
         usage=total_usage(calls) or events.Usage(),

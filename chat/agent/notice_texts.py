@@ -259,6 +259,10 @@ TEXTS = {
         "%(provider)s takes at most %(limit)s tools, so these were left out: %(names)s. To use one "
         "of them, switch others off."
     ),
+    "tools_not_offered": gettext_noop(
+        "These tools were asked for but left out: %(names)s. The agent lacks them, or the user "
+        "may not use them or has switched them off."
+    ),
     "temperature_not_taken": gettext_noop("The temperature was left out, as %(model)s takes none."),
     "temperature_while_thinking": gettext_noop(
         "The temperature was left out, as %(model)s takes none while it thinks."

@@ -72,6 +72,8 @@ class Answerer:
         ):
             self._output_tool = tool_name(taken=names)
         self.schemas, self._tools_left_out = within_limit(tools, provider, bool(self._output_tool))
+        missing = ", ".join(name for name in only_tools or () if name not in names)
+        self._not_offered = missing and Notice("tools_not_offered", names=missing)
         self._temperature, self._temperature_changed = provider.fit_temperature(
             recorder.run.temperature, recorder.run.thinking
         )
@@ -225,7 +227,8 @@ class Answerer:
     def _left_out(self, history: Sequence[Node], call: Call) -> list[str]:
         """What the request lacked, unless the user has been told so on this branch."""
         label = self.provider.profile.label
-        notices = [each for each in (self._tools_left_out, self._temperature_changed) if each]
+        fixed = self._not_offered, self._tools_left_out, self._temperature_changed
+        notices = [each for each in fixed if each]
         if self._withheld:
             notices.append(Notice("withheld", provider=label, count=len(self._withheld)))
         if count := pictures_left_out(history, call.request.options):

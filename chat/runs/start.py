@@ -78,6 +78,7 @@ class Switches:
     leaf: int | None = None
     only_tools: Sequence[str] | None = None  # of those that the run would have had
     output_schema: Mapping[str, Any] | None = None  # the JSON Schema that the answer must fit
+    repeats: int | None = None  # a message, whose turn's tools and output this run keeps
 
     def like(self, *replies: Message) -> "Switches":
         """With the tools and the output that the last of these was asked for."""
@@ -153,6 +154,7 @@ async def retry(
             raise Refused(Notice("no_such_message"))
         return _question_of(tree.path(message_id))
 
+    switches = replace(switches, repeats=message_id)
     return await _start_once(conversation, find_question, switches, ticket)
 
 
@@ -169,6 +171,7 @@ async def resume(
             raise MovedOn
         return tree.messages[message_id]
 
+    switches = replace(switches, repeats=message_id)
     return await _start_once(conversation, check_leaf, switches, ticket)
 
 
@@ -276,6 +279,9 @@ def store_run(
             path = [*tree.path(parent.parent_id), parent]
             locked.turn_to([message.pk for message in path])
             run.question = _question_of(path)
+            if switches.repeats is not None:
+                turn = (each for each in tree.path(switches.repeats) if each.pk > run.question.pk)
+                switches = switches.like(*turn)
             is_new = parent.pk not in tree.messages
             provider = _configure(run, switches, agent := locked.usable_agent())
             run.save(force_insert=True)

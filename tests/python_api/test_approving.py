@@ -8,8 +8,11 @@ from django.contrib.auth.models import Permission, User
 from pydantic import BaseModel
 
 from agentsite import api
+from agentsite.python_api.following import NOT_VALIDATED
 from agentsite.testing import Call, Reply, scripted_model
 from chat.models import Conversation, ModelCall, Run
+from chat.runs import start
+from chat.runtime import runtime
 from tests.support import replies
 
 
@@ -57,6 +60,32 @@ def test_a_run_keeps_its_output_tools_and_temperature_through_each_wait(owner):
     assert answer.output == Outcome(erased=True)
     assert [offered(each) for each in requests] == [["erase", "read_result", "final_answer"]] * 4
     assert [each["temperature"] for each in requests] == [0.5] * 4
+
+
+def test_an_answer_that_approve_could_not_validate_says_so(owner):
+    with scripted_model(Call("erase"), '{"erased": true}'):
+        id = waiting(owner, output=Outcome).conversation_id
+        unchecked = api.approve(owner, id, "call_1_0")
+        checked = api.approve(owner, id, "call_1_0", output=Outcome)
+
+    assert (unchecked.output, unchecked.warnings) == (None, (NOT_VALIDATED,))
+    assert (checked.output, checked.warnings) == (Outcome(erased=True), ())
+
+
+@pytest.mark.parametrize("again", [start.retry, start.resume])
+def test_retry_and_continue_keep_the_output_and_the_tools(owner, model, again):
+    model.script(replies.Reply("{", finish="length"), replies.Reply('{"erased": true}'))
+    with pytest.raises(api.Failed):
+        api.ask(owner, "Go", output=Outcome, tools=["erase"])
+    conversation = Conversation.objects.get()
+
+    async def press():
+        await (await again(conversation, conversation.leaf_id)).wait()
+
+    runtime.in_background(press()).result()
+    assert [offered(each) for each in model.requests] == [
+        ["erase", "read_result", "final_answer"]
+    ] * 2
 
 
 def test_bad_arguments_decide_nothing(owner):
@@ -110,9 +139,11 @@ def test_tools_only_narrow_and_only_for_one_run(db):
     with scripted_model("1", Call("pay"), "2", "3") as requests:
         id = api.ask(user, "Go", tools=[], temperature=1).conversation_id
         Conversation.objects.update(tools_allowed=["count_groups", "disband", "erase"])
-        api.ask(user, "Go", conversation_id=id, tools=["erase", "disband", "pay"])
-        api.ask(user, "Go", conversation_id=id)
+        narrowed = api.ask(user, "Go", conversation_id=id, tools=["erase", "disband", "pay"])
+        assert api.ask(user, "Go", conversation_id=id).warnings == ()
 
+    [warning] = narrowed.warnings
+    assert "left out: disband, pay." in warning
     assert offered(requests[0]) == []
     assert offered(requests[1]) == ["erase", "read_result"]
     assert "no tool named 'pay'" in requests[2]["messages"][-1]["content"]

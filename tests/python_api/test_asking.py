@@ -15,7 +15,7 @@ from agentsite import api
 from agentsite.testing import Fail, scripted_model
 from chat.models import Conversation, Message, Recording, Run
 from chat.runtime import runtime
-from tests.support.replies import Call, Drop, Gate, Reply, Think
+from tests.support.replies import Call, Drop, Gate, Raw, Reply, Think
 from tests.support.site import command
 
 
@@ -45,6 +45,11 @@ def test_the_events_of_a_run_with_a_tool(owner, model):
         api.TextDelta("None."),
         api.Answer("None.", started.conversation_id),
     ]
+
+
+def test_a_refusal_comes_as_plain_text(owner, model):
+    model.script(Reply(Raw(b'data: {"choices": [{"delta": {"refusal": "No."}}]}\n\n')))
+    assert api.TextDelta("No.") in list(api.stream(owner, "Go"))
 
 
 def test_words_come_at_once_and_a_run_that_is_left_goes_on(owner, model):
