@@ -10,6 +10,7 @@ from chat.agent.raw import RawLines
 from chat.agent.repetition import LoopWatch
 from chat.conf import limits
 from chat.models import ModelCall
+from chat.models.message import ids_among, path_to
 from chat.providers.catalog import Price
 from chat.providers.profile import Profile
 from chat.providers.profiles import PROFILES
@@ -42,6 +43,8 @@ class Response:
     @classmethod
     def of(cls, row: ModelCall) -> "Response":
         """An empty one, which gives the stored call's tool calls the ids they had at the time."""
+        if row.is_relayed and row.leaf:
+            return cls(row, ids_among(path_to(row.leaf)))
         before = row.message_id
         return cls(row, row.conversation.call_ids(before) if before else ())
 

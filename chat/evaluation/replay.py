@@ -32,7 +32,6 @@ from chat.agent.events import (
 from chat.agent.loop import run_agent
 from chat.agent.messages import Node, ToolUse, UserMessage
 from chat.agent.raw import RawLines
-from chat.calls.response import Response
 from chat.evaluation.snapshot import Attempt, Snapshot, Step
 from chat.models import Conversation, Message, Run, ToolCall
 from chat.runs.settle import INTERRUPTED
@@ -227,7 +226,7 @@ class Player:
             self._say(NO_RECORDING.format(call=attempt.call))
             await self._pace.reach((attempt.call.duration_ms or 0) / 1000)
             return
-        response, lines = Response(attempt.call, self._taken_ids), RawLines()
+        response, lines = attempt.unread(self._taken_ids), RawLines()
         for milliseconds, piece in attempt.pieces:
             await self._pace.reach(milliseconds / 1000)
             for event in response.feed(milliseconds, piece, lines if self._raw else None):

@@ -12,6 +12,7 @@ from chat.calls.recording import Recordings, Unreadable
 from chat.calls.response import Response
 from chat.files.file import question_with
 from chat.models import Attachment, Conversation, Message, ModelCall, Run
+from chat.models.message import ids_among
 from chat.providers.profiles import PROFILES
 from chat.providers.tape import Piece
 
@@ -22,9 +23,13 @@ class Attempt:
 
     call: ModelCall
     pieces: list[tuple[int, Piece]] | None
+    path_ids: Collection[str] = ()  # of the tool calls that a relayed call was sent
+
+    def unread(self, taken_ids: Collection[str]) -> Response:
+        return Response(self.call, self.path_ids if self.call.is_relayed else taken_ids)
 
     def read(self, taken_ids: Collection[str] = ()) -> Response:
-        response = Response(self.call, taken_ids)
+        response = self.unread(taken_ids)
         for timed_piece in self.pieces or ():
             response.feed(*timed_piece)
         return response
@@ -107,7 +112,8 @@ class Snapshot:
         if call.profile not in PROFILES:
             problem = f"This version cannot read {call}: {call.profile!r} is no provider here."
             raise Unreadable(call, problem)
-        return Attempt(call, self.recordings.response(call))
+        path = self.tree.path(call.leaf_id) if call.is_relayed else ()
+        return Attempt(call, self.recordings.response(call), ids_among(path))
 
     def history(self, leaf_id: int | None) -> list[Node]:
         return [self._nodes[id] for id in self.tree.ids(leaf_id)]

@@ -18,6 +18,7 @@ from chat.agent.messages import AssistantMessage, Node, ToolUse
 from chat.agent.tree import Tree
 from chat.files.file import question_with
 from chat.models.attachment import Attachment
+from chat.models.bulk import batches
 from chat.models.fields import ExactJSONField, NoticeField
 from chat.models.model_call import Cost, ModelCall, total_usage
 
@@ -299,6 +300,31 @@ def with_calls(
     return messages
 
 
+def path_to(leaf: Message, depth: int = 0) -> list[Message]:
+    """Without reading the other branches, of which a shared opening can have any number.
+
+    `depth` is about how long it is, if that is known.
+    """
+    found = {leaf.pk: leaf}
+    within = Message.objects.filter(conversation=leaf.conversation_id)
+    ids, parent_id = [leaf.pk], leaf.parent_id
+    while parent_id is not None:
+        if parent_id not in found:
+            # A loop's messages follow each other, so this mostly fetches the rest of the path.
+            earlier = within.filter(pk__lte=parent_id).order_by("-pk")
+            found |= {each.pk: each for each in earlier[: max(depth + 2 - len(ids), len(ids), 20)]}
+            if parent_id not in found:
+                return []  # it is being erased
+        ids.append(parent_id)
+        parent_id = found[parent_id].parent_id
+    calls = [
+        call
+        for batch in batches((id, 0) for id in ids)
+        for call in ToolCall.objects.filter(message__in=batch)
+    ]
+    return with_calls([found[id] for id in reversed(ids)], calls, ())
+
+
 def branch_labels(path: Iterable[Message]) -> list[Label]:
     """The files along a path, oldest first. One replaces those of its name in earlier steps."""
     newest: dict[str, list[tuple[int, Label]]] = {}
@@ -313,4 +339,9 @@ def branch_labels(path: Iterable[Message]) -> list[Label]:
 
 def call_ids(tree: Tree[Message]) -> set[str]:
     """The tool call ids in use on any branch."""
-    return {call.call_id for each in tree.messages.values() for call in each.tool_call_list}
+    return ids_among(tree.messages.values())
+
+
+def ids_among(messages: Iterable[Message]) -> set[str]:
+    """A relayed call avoids only those of its own path, which are all that its caller knows."""
+    return {call.call_id for each in messages for call in each.tool_call_list}

@@ -46,6 +46,20 @@ async def test_an_equal_request_gets_the_latest_recording(provider, owner, token
     assert await replay(owner, history[:2]) == assistant("Later.")
 
 
+async def test_calls_on_other_branches_leave_a_providers_id_as_it_is(provider, owner, token):
+    """A program whose requests all begin with the same examples has a branch for each."""
+    provider.respond = lambda body: Reply(Think("Hm."), Call("look", {"n": 1}, id="same"))
+    for question in "ab":
+        history = [user("Example"), assistant("So."), user(question)]
+        reply = await call(token, history)
+        assert reply["tool_calls"][0]["id"] == "same"
+        assert await replay(owner, history) == reply
+    await call(token, [*history, reply, result(reply, "seen b")])
+    assert len(await stored()) == 1
+    printed = await run_replay(await in_database(Conversation.objects.get))
+    assert "seen b" in printed.out + printed.errors
+
+
 async def test_a_miss_says_where_the_nearest_differs(owner, stranger, history):
     with pytest.raises(NoRecording, match=r"(?s)at messages\[3\]\.content.*seen 1.*other"):
         await replay(owner, [*history[:3], result(history[2], "other")])

@@ -15,6 +15,7 @@ from chat.agent.window import request_tokens
 from chat.calls.call import Call, Relayed
 from chat.calls.providers import connect
 from chat.models import ApiToken, Conversation, Message, Run
+from chat.models.message import ids_among
 from chat.models.run import LEASE
 from chat.providers.catalog import Provider
 from chat.providers.frames import storable
@@ -123,10 +124,9 @@ def _begin(
     )
     admit(conversation)
     conversation.leaf = reply = add_reply(run, path[-1].pk, model=model)
-    sibling_ids, taken_ids = [reply.pk], {c.call_id for m in path for c in m.tool_call_list}
+    sibling_ids, taken_ids = [reply.pk], ids_among(path)
     if conversation is not fresh:
         sibling_ids = list(Message.objects.filter(parent=path[-1]).values_list("pk", flat=True))
-        taken_ids = conversation.call_ids(reply.pk)
     recorder = Recorder(worker, run, Stored([reply], sibling_ids), taken_ids, raw=False)
     call = Call(
         provider,

@@ -7,9 +7,9 @@ from chat.agent.files import ReadFile
 from chat.agent.messages import AssistantMessage, ToolUse, UserMessage
 from chat.files.file import Reading, file_of
 from chat.models import ApiToken, Attachment, Conversation, Message, Prefix, Run, ToolCall
-from chat.models.bulk import batches, link
+from chat.models.bulk import link
 from chat.models.conversation import title_from
-from chat.models.message import with_calls
+from chat.models.message import path_to, with_calls
 from chat.providers.relay.history import History, Turn
 from chat.runs.relay.prefixes import Match, digests_of, longest_match, recorded_replies
 
@@ -25,7 +25,7 @@ def place_history(
     turns = history.turns
     match = longest_match(scope, turns)
     conversation = match and _lock_if_free(match.message, token)
-    known = _path_to(_last_of_run(match.message), match.place) if match else []
+    known = path_to(_last_of_run(match.message), match.place) if match else []
     if match and conversation and known:
         path, start = known, match.place + 1
         if not _take_results(match, path[-1], turns[match.place], scope):
@@ -54,28 +54,6 @@ def _is_recorded(message: Message | None) -> bool:
 def _last_of_run(message: Message) -> Message:
     """An agent's run may have gone on after an approval, which its caller did not see."""
     return Message.objects.filter(run=message.run_id).latest("pk") if message.run_id else message
-
-
-def _path_to(leaf: Message, depth: int) -> list[Message]:
-    """Without reading the other branches, of which a shared opening can have any number."""
-    found = {leaf.pk: leaf}
-    within = Message.objects.filter(conversation=leaf.conversation_id)
-    ids, parent_id = [leaf.pk], leaf.parent_id
-    while parent_id is not None:
-        if parent_id not in found:
-            # A loop's messages follow each other, so this mostly fetches the rest of the path.
-            earlier = within.filter(pk__lte=parent_id).order_by("-pk")
-            found |= {each.pk: each for each in earlier[: max(depth + 2 - len(ids), 20)]}
-            if parent_id not in found:
-                return []  # it is being erased
-        ids.append(parent_id)
-        parent_id = found[parent_id].parent_id
-    calls = [
-        call
-        for batch in batches((id, 0) for id in ids)
-        for call in ToolCall.objects.filter(message__in=batch)
-    ]
-    return with_calls([found[id] for id in reversed(ids)], calls, ())
 
 
 def _lock_if_free(message: Message, token: ApiToken) -> Conversation | None:
