@@ -315,6 +315,27 @@ TEXTS = {
         "a new conversation, or in providers.toml lower this model's picture_bytes (for pictures) "
         "or window (for text)."
     ),
+    "relayed_overflow": gettext_noop(
+        "%(provider)s says that the request is too long for this model%(status)s. Send less, or "
+        "choose a model with a larger window."
+    ),
+    "relayed_moderated": gettext_noop(
+        "%(provider)s refused the request in its moderation%(status)s."
+    ),
+    "relayed_answer_over_rate": gettext_noop(
+        "%(provider)s allows this account fewer tokens a minute than one answer may "
+        "have%(status)s. Send a max_tokens below that limit."
+    ),
+    "relayed_too_many_pictures": gettext_noop(
+        "%(provider)s takes fewer pictures than this request has%(status)s. Send fewer."
+    ),
+    "relayed_request_too_large": gettext_noop(
+        "%(provider)s, or a proxy before it, takes no request of this many bytes%(status)s. Send "
+        "less text, or smaller pictures."
+    ),
+    "relayed_unknown_model": gettext_noop(
+        "%(provider)s does not know this model%(status)s. GET /v1/models lists them."
+    ),
     "server_fault": gettext_noop(
         "%(provider)s reported a fault of its own%(status)s. Try again in a moment."
     ),

@@ -28,7 +28,9 @@ class Response:
         self.price = price  # the user's own, if there is one
         reads_whole = bool(row.options.get("reads_whole"))
         sizes, output_tool = limits.provider_sizes(), row.options.get("output_tool", "")
-        self.reader = Reader(_profile_of(row), taken_ids, sizes, reads_whole, output_tool)
+        self.reader = Reader(
+            _profile_of(row), taken_ids, sizes, reads_whole, output_tool, row.is_relayed
+        )
         self.reply = Accumulator(row.model)
         self.tape = bytearray()
         self.journalled = 0  # how much of the tape needs no more journalling

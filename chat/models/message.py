@@ -24,6 +24,14 @@ from chat.models.model_call import Cost, ModelCall, total_usage
 
 LoadFiles = Callable[[Sequence[Label]], tuple[ReadFile, ...]]
 
+ROLE_NAMES = {
+    "user": _("User"),
+    "assistant": _("Assistant"),
+    "system": _("System"),
+    "developer": _("Developer"),
+    "tool": _("Tool"),
+}
+
 
 class MessageQuerySet(models.QuerySet["Message"]):
     def create_without_calls(self, **values: Any) -> "Message":
@@ -109,6 +117,12 @@ class Message(models.Model):
         """A copy with these values, which is not saved yet."""
         vars(message := copy(self)).update(values)
         return message
+
+    @property
+    def speaker(self) -> str:
+        """The name of its role, as it was sent."""
+        role = self.sent_as or self.role
+        return str(ROLE_NAMES.get(role, role))
 
     @property
     def is_waiting(self) -> bool:

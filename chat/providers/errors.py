@@ -96,13 +96,25 @@ _KNOWN = (
     ),
 )
 _UNKNOWN = KnownError("provider_error")
+# The usual advice is about how we build a request. A caller of `/v1/` builds its own.
+RELAYED_CODES = {
+    "overflow": "relayed_overflow",
+    "moderated": "relayed_moderated",
+    "answer_over_rate": "relayed_answer_over_rate",
+    "too_many_pictures": "relayed_too_many_pictures",
+    "request_too_large": "relayed_request_too_large",
+    "unknown_model": "relayed_unknown_model",
+}
 
 
-def explain(profile: Profile, status: int, said: ErrorBody) -> tuple[str, FailureKind]:
+def explain(
+    profile: Profile, status: int, said: ErrorBody, is_relayed: bool = False
+) -> tuple[str, FailureKind]:
     """`status` is 200 for an error that came inside the stream."""
     known = diagnose(profile, (said.status or 200) if status == 200 else status, said)
+    code = known.notice_code
     notice = Notice(
-        known.notice_code,
+        RELAYED_CODES.get(code, code) if is_relayed else code,
         provider=profile.label,
         status="" if status == 200 else f" (HTTP {status})",
         setting=profile.key_name or "AGENT_API_KEY",

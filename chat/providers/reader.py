@@ -38,6 +38,7 @@ class Reader:
         sizes: SizeLimits = ANY_SIZE,
         reads_whole: bool = True,
         output_tool: str = "",
+        is_relayed: bool = False,
     ) -> None:
         # Why a live call should be closed. That goes on its tape, and no event depends on
         # `sizes`, so a recording reads the same when the settings have changed.
@@ -45,7 +46,7 @@ class Reader:
         self.ended = False
         self.frames = 0  # each of these puts off the idle timeout
         self.opened: Opened | None = None
-        self._profile = profile
+        self._profile, self._is_relayed = profile, is_relayed
         self._emit = Emitter(taken_ids, output_tool)
         self._decoder = PROTOCOLS[profile.protocol].decoder(self._emit)
         self._splitter = FrameSplitter()
@@ -138,7 +139,7 @@ class Reader:
         self._end(self._emit.done())
 
     def _explain(self, status: int, said: ErrorBody) -> None:
-        self._fail(*explain(self._profile, status, said))
+        self._fail(*explain(self._profile, status, said, self._is_relayed))
 
     def _fail(self, message: str, kind: FailureKind = FailureKind.FINAL) -> None:
         self._emit.flush()

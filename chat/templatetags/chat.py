@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from chat.agent.text import repair_text
 from chat.conf import limits
 from chat.models import ModelCall, Run
+from chat.models.message import ROLE_NAMES
 from chat.models.model_call import Cost
 from chat.tools.tool import BUILT_IN
 from chat.transfer.products import outline
@@ -18,13 +19,6 @@ from chat.views.http import bodies
 from chat.views.notices import translated
 
 LANGUAGES = {"en": "English", "zh-hans": "简体中文"}
-ROLES = {
-    "user": gettext_lazy("User"),
-    "assistant": gettext_lazy("Assistant"),
-    "system": gettext_lazy("System"),
-    "developer": gettext_lazy("Developer"),
-    "tool": gettext_lazy("Tool"),
-}
 KINDS_LEFT_OUT = {
     outline.FILE: gettext_lazy("file"),
     outline.PICTURE: gettext_lazy("picture"),
@@ -69,7 +63,7 @@ def numbered(subject: Run | ModelCall) -> str:
 @register.filter
 def role_name(role: str) -> str:
     """Of a message in a recorded request, which may have any role."""
-    return str(ROLES.get(role, role))
+    return str(ROLE_NAMES.get(role, role))
 
 
 @register.filter

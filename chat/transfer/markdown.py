@@ -33,7 +33,7 @@ def _section(parts: Sequence[Message], text: str, sources: Sources) -> Iterator[
     """A question, or the parts of one answer."""
     last, files = parts[-1], [line for part in parts for line in _files(part)]
     is_question = last.role == Message.Role.USER
-    speaker = _("User") if is_question else _("Assistant")
+    speaker = plain(last.speaker)
     models = ", ".join(dict.fromkeys(part.model for part in parts if part.model))
     yield f"## {speaker} ({plain(models)})" if models else f"## {speaker}"
     if reasoning := "\n\n".join(filter(None, (part.reasoning_content for part in parts))):

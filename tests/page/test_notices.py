@@ -15,7 +15,7 @@ from django.utils import translation
 from chat.agent.notice_texts import TEXTS
 from chat.agent.notices import Notice, notice_as_json, notice_from_json, quoting
 from chat.models import Import, Message, Recording
-from chat.providers.errors import CONNECTION_REFUSED, unreachable
+from chat.providers.errors import CONNECTION_REFUSED, RELAYED_CODES, unreachable
 from chat.providers.profiles import PROFILES
 from chat.providers.reader import Reader
 from chat.providers.tape import Closed, Opened, pack, unpack
@@ -64,7 +64,7 @@ def strings_in(node):
 
 
 def test_every_code_is_used_and_is_given_its_parameters():
-    used = {call.args[0].value for call in calls_of("KnownError")}
+    used = {call.args[0].value for call in calls_of("KnownError")} | {*RELAYED_CODES.values()}
     for code in used:
         assert set(PARAMETER.findall(TEXTS[code])) <= {"provider", "status", "setting"}, code
     for call in calls_of("Notice"):

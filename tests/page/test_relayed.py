@@ -6,6 +6,7 @@ from html import unescape
 
 import pytest
 from asgiref.sync import sync_to_async
+from django.db import connection
 from django.urls import include, path
 from django.utils import timezone
 
@@ -13,8 +14,10 @@ from chat.calls.providers import choose
 from chat.models import ApiToken, Conversation, Message, ModelCall, Rating
 from chat.providers.relay.request import read_request
 from chat.runs.relay.call import relay
+from chat.transfer.markdown import as_markdown
 from chat.views import relayed
 from tests.accounts.rows import everything
+from tests.agents.conftest import make_agent
 from tests.support.chains import add_chain
 from tests.support.provider import Call, Reply, Think
 
@@ -98,6 +101,10 @@ def test_the_callers_system_messages_show_and_an_answer_can_be_rated(client, own
     text = client.get(conversation.get_absolute_url()).text
     assert "Be &lt;brief&gt;." in text
     assert "<summary>Developer</summary>" in text
+    assert (
+        "<b>Developer</b>" in client.get(f"/admin/chat/conversation/{conversation.pk}/change/").text
+    )
+    assert b"## Developer" in b"".join(as_markdown([conversation]))
     assert "Good answer" in text
     client.post(f"/c/{conversation.pk}/rate/{answer.pk}/save", {"verdict": "good"})
     assert Rating.objects.get().is_good
@@ -127,3 +134,23 @@ async def test_a_tool_loop_shows_and_inspect_has_what_was_changed(client, owner,
         body = {"model": "deepseek-flash", "messages": history, "tools": tools}
         await (await relay(token, read_request(json.dumps(body).encode(), 100), choose())).wait()
     await sync_to_async(check)()
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's instructions.")
+def test_the_home_page_does_not_read_through_them(client, owner):
+    def instructions():
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        try:
+            assert "Pinned one" in client.get("/").text
+        finally:
+            connection.connection.set_progress_handler(None, 1)
+        return len(steps)
+
+    agent = make_agent(owner)
+    make(owner, title="Pinned one", is_pinned=True)
+    before = instructions()
+    Conversation.objects.bulk_create(
+        Conversation(owner=owner, kind="relay", agent=agent) for _ in range(300)
+    )
+    assert instructions() < before + 300

@@ -1,10 +1,12 @@
 import json
+from io import StringIO
 from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 
 from chat.evaluation.suites.suite_file import BadSuite, read_suite
-from chat.models import Agent, AgentVersion
+from chat.models import Agent, AgentVersion, Conversation
 
 AGENT = 'agent = "support.toml"\n'
 CASE = AGENT + '[[case]]\nname = "包裹"\nask = "Hi"\n'
@@ -128,3 +130,14 @@ def test_a_fault_is_named_by_case_and_key(read, text, message):
     with pytest.raises(BadSuite) as refusal:
         read(text)
     assert str(refusal.value).replace("\\", "/").startswith(f"../suite.toml: {message}")
+
+
+def test_a_callers_system_message_is_no_turn_that_was_left_out(read, owner):
+    conversation = Conversation.objects.create(owner=owner, kind="relay")
+    for role, sent_as in ("user", "system"), ("user", ""), ("assistant", ""):
+        fields = {"role": role, "sent_as": sent_as, "parent": conversation.leaf}
+        conversation.leaf = conversation.messages.create(content="Words.", **fields)
+    conversation.save()
+    call_command("export_chats", "-o", "relayed.json", stdout=StringIO(), stderr=StringIO())
+    suite = read(f'{AGENT}conversations = ["golden/relayed.json"]')
+    assert (len(suite.samples), suite.warnings) == (1, [])

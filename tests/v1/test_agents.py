@@ -12,6 +12,7 @@ from PIL import Image
 
 from chat.models import Conversation, Run, ToolCall
 from chat.runs.held import held_runs
+from tests.agents.conftest import edit
 from tests.documents.conftest import add_documents
 from tests.support import file_tools, refunds
 from tests.support.ledger import Ledger, refund
@@ -60,6 +61,7 @@ async def test_what_a_client_sends_unasked(v1, provider):
     system, question = (each["content"] for each in provider.requests[0]["messages"])
     assert system.startswith("You help with orders.")
     assert question == "你好\n\n<client_instructions>\nSpeak French.\n</client_instructions>"
+    assert (await in_database(Conversation.objects.get)).title == "你好"
     assert "theirs" not in json.dumps(provider.requests[0])
     second = await ask(v1, AGENT, after(first, "?", history))
     assert conversation_of(second) == conversation_of(first)
@@ -163,3 +165,14 @@ async def test_a_picture_reaches_the_agents_model(anthropic, v1):
     anthropic.script(Reply("Black."))
     assert content_of(await ask(v1, AGENT, [{"role": "user", "content": [part]}])) == "Black."
     assert data in json.dumps(anthropic.requests[0])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_warning_comes_once_beside_the_answer(anthropic, v1, agent, stream):
+    await in_database(lambda: edit(agent, temperature=2))
+    anthropic.script(Reply(Call("calculate", {"expression": "6*7"})), Reply("It is", " 42."))
+    response = await ask(v1, AGENT, stream=stream)
+    assert content_of(response) == "It is 42."
+    parts = frames_of(response.text)[:-1] if stream else [response.json()]
+    (warning,) = (warning for part in parts for warning in part.get("warnings", ()))
+    assert warning.startswith("The temperature was ")

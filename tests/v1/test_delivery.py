@@ -82,3 +82,22 @@ async def test_a_client_that_leaves_ends_the_call(token, runs, provider, stream,
     await until(lambda: live.progress.ended and provider.disconnects)
     kept = await in_database(Message.objects.last)
     assert (kept.state, kept.content) == ("stopped", "".join(words))
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "advice"),
+    [
+        ("The prompt is too long.", "context_length_exceeded", "Send less, or choose"),
+        ("Too many images.", "too_many_pictures", "Send fewer."),
+        ("Request payload size exceeds 1 MB.", "request_too_large", "Send less text"),
+        ("Request too large for it (OTPM).", "rate_limit_exceeded", "Send a max_tokens"),
+        ("Unknown model.", "model_not_found", "GET /v1/models"),
+        ("Content Exists Risk", "content_filter", "moderation (HTTP 400). It said"),
+    ],
+)
+async def test_a_refusal_advises_what_the_caller_can_do(v1, provider, words, code, advice):
+    provider.script(Response(400, {"error": {"message": words}}))
+    error = (await ask(v1)).json()["error"]
+    assert error["code"] == code
+    assert advice in error["message"]
+    assert (await in_database(Message.objects.last)).notice == error["message"]

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from chat.providers.relay.errors import invalid, unsupported
 from chat.providers.relay.history import (
+    CLIENT_INSTRUCTIONS,
     SYSTEM_ROLES,
     THOUGHTS,
     WORDS,
@@ -76,7 +77,7 @@ def _without_system(messages: list[Json]) -> list[Json]:
         if message["role"] not in SYSTEM_ROLES:
             kept.append(message)
         elif text := text_of(message).strip():
-            note = f"\n<client_instructions>\n{text}\n</client_instructions>"
+            note = f"\n{CLIENT_INSTRUCTIONS}\n{text}\n</client_instructions>"
             notes.append({"type": "text", "text": note})
         if notes and message["role"] == "user":
             kept[-1], notes = _with_parts(message, notes), []

@@ -7,7 +7,15 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from chat.agent.citations import source_title
-from chat.agent.events import Done, Event, ReasoningDelta, TextDelta, ToolResult, ToolUseStart
+from chat.agent.events import (
+    Done,
+    Event,
+    ReasoningDelta,
+    TextDelta,
+    ToolResult,
+    ToolUseStart,
+    Warned,
+)
 from chat.agent.sources import Source, read_sources
 from chat.models import ToolCall
 from chat.runs.file_links import file_links
@@ -48,6 +56,8 @@ class AgentText:
                 self._learn(self._tool_names.get(id, ""), content)
                 for file in file_links(self._conversation_id, event):
                     self._links.append(f"- {self._link(file['name'], file['url'] or '')}")
+            case Warned():
+                return [event]
             case Done():
                 return self._end_step()
         return []

@@ -13,6 +13,7 @@ from chat.models.bulk import link
 # No run wrote the copies, and nobody decided their calls, so those fields stay empty.
 MESSAGE = (
     "role",
+    "sent_as",
     "state",
     "content",
     "files",

@@ -251,8 +251,11 @@ class _Exports:
 
 
 def _count_turns(snapshot: Snapshot) -> int:
+    """A caller's system message waits for no answer, though it can get one."""
     path = snapshot.tree.path(snapshot.conversation.leaf_id)
-    return sum(message.role == Message.Role.USER for message in path)
+    answered = {each.parent_id for each in path if each.role != Message.Role.USER}
+    asked = (each for each in path if each.role == Message.Role.USER)
+    return sum(not each.sent_as or each.pk in answered for each in asked)
 
 
 def _sample(case: _Case, exports: _Exports, has_judge: bool) -> Sample:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from chat.agent.events import Failure, FailureKind
-from chat.agent.notices import JOINED, Notice, joined
+from chat.agent.notices import JOINED, Notice
+from chat.providers.errors import RELAYED_CODES
 
 TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-TOO_LONG = "The request is too long for this model. Send fewer or shorter messages."
 # By a notice's code. Any other failure is a 502, also a refused key, which is not the caller's.
 FAILURES = {
     "rate_limited": (429, "rate_limit_exceeded"),
@@ -23,6 +23,7 @@ FAILURES = {
     "unknown_model": (404, "model_not_found"),
     "request_too_large": (413, "request_too_large"),
 }
+FAILURES |= {relayed: FAILURES[code] for code, relayed in RELAYED_CODES.items()}
 
 
 class RelayError(Exception):
@@ -55,16 +56,7 @@ def failure_error(failure: Failure) -> RelayError:
     if not cause and failure.kind is FailureKind.OVERFLOW:
         cause = "overflow"
     status, code = FAILURES.get(cause, (502, cause or None))
-    message = _too_long(failure.message) if cause == "overflow" else failure.message
-    return RelayError(message, status=status, code=code)
-
-
-def _too_long(text: str) -> str:
-    """Our own advice is about a setting, which does nothing for a history that the caller keeps."""
-    parts = [text]
-    if isinstance(text, Notice) and text.code == JOINED:
-        parts = list(text.parameters.values())
-    return joined(TOO_LONG, *(each for each in parts if cause_of(each) != "overflow"))
+    return RelayError(failure.message, status=status, code=code)
 
 
 def cause_of(text: str) -> str:

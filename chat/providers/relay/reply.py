@@ -17,6 +17,7 @@ from chat.agent.events import (
     ToolUseArgsDelta,
     ToolUseStart,
     Usage,
+    Warned,
 )
 from chat.providers.relay.errors import RelayError, cause_of, failure_error
 
@@ -41,6 +42,7 @@ class ChunkWriter:
         self._has_begun = self._has_refusal = False
         self._indexes: dict[str, int] = {}
         self._without_arguments: set[int] = set()
+        self._warnings: list[str] = []  # they go with the next chunk
 
     def write(self, event: Event) -> bytes:
         """Empty for an event that the caller is not told of. `Done` and `Failure` end it."""
@@ -63,6 +65,8 @@ class ChunkWriter:
                 return self._chunk(_encode({"tool_calls": [call]}))
             case Passback(kind, data) if kind == LOGPROBS:
                 return self._chunk("{}", logprobs=_encode(data))
+            case Warned(message):
+                self._warnings.append(message)
             case Done():
                 return self._finish(event)
             case Failure():
@@ -79,6 +83,9 @@ class ChunkWriter:
             self._has_begun = True
             role = self._chunk('{"role":"assistant","content":null}')
         chunk = f'{self._open}{delta},"logprobs":{logprobs},"finish_reason":{reason}{self._close}'
+        if self._warnings:
+            chunk = chunk.replace("{", f'{{"warnings":{_encode(self._warnings)},', 1)
+            self._warnings = []
         return role + chunk.encode()
 
     def _arguments(self, index: int, text: str) -> bytes:
@@ -100,6 +107,7 @@ def completion(id: str, model: str, created: int, events: Iterable[Event]) -> Js
     """Raises `RelayError` unless the events end with `Done`."""
     words: dict[type, list[str]] = {TextDelta: [], RefusalDelta: [], ReasoningDelta: []}
     calls: dict[str, tuple[str, list[str]]] = {}
+    warnings: list[str] = []
     done = logprobs = None
     for event in events:
         match event:
@@ -111,6 +119,8 @@ def completion(id: str, model: str, created: int, events: Iterable[Event]) -> Js
                 calls[call_id][1].append(text)
             case Passback(kind, data) if kind == LOGPROBS:
                 logprobs = data
+            case Warned(warning):
+                warnings.append(warning)
             case Done():
                 done = event
             case Failure():
@@ -133,7 +143,8 @@ def completion(id: str, model: str, created: int, events: Iterable[Event]) -> Js
         message.setdefault("tool_calls", []).append(_call(call_id, name, arguments))
     choice = {"index": 0, "message": message, "logprobs": logprobs, "finish_reason": reason}
     head = {"id": id, "object": "chat.completion", "created": created, "model": model}
-    return head | {"choices": [choice], "usage": _usage(done.usage)}
+    whole = head | {"choices": [choice], "usage": _usage(done.usage)}
+    return whole | {"warnings": warnings} if warnings else whole
 
 
 def _call(id: str, name: str, arguments: str) -> Json:

@@ -10,7 +10,7 @@ from chat.models import ApiToken, Attachment, Conversation, Message, Prefix, Run
 from chat.models.bulk import link
 from chat.models.conversation import title_from
 from chat.models.message import path_to, with_calls
-from chat.providers.relay.history import History, Turn
+from chat.providers.relay.history import CLIENT_INSTRUCTIONS, History, Turn
 from chat.runs.relay.prefixes import Match, digests_of, longest_match, recorded_replies
 
 
@@ -65,7 +65,8 @@ def _lock_if_free(message: Message, token: ApiToken) -> Conversation | None:
 
 
 def _begin(fresh: Conversation, token: ApiToken, history: History) -> Conversation:
-    questions = (turn.message.content for turn in history.turns if turn.role == "user")
+    asked = (turn.message.content for turn in history.turns if turn.role == "user")
+    questions = (text.partition(CLIENT_INSTRUCTIONS)[0] for text in asked)
     words = (*questions, *(turn.message.content for turn in history.turns), history.system)
     fresh.title = title_from(next(filter(str.strip, words), ""))
     fresh.kind, fresh.owner_id = Conversation.Kind.RELAY, token.user_id

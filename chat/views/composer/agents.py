@@ -20,7 +20,8 @@ OFFERED = 12
 def offered_agents(user: Any, chosen: Agent | None) -> list[Agent]:
     """The recently used first, then by name. Only these few are ever loaded."""
     usable = Agent.objects.usable_by(user)
-    used = Conversation.objects.listed_for(user).filter(agent__in=usable).values("agent")
+    chats = Conversation.objects.filter(owner=user, kind=Conversation.Kind.CHAT)
+    used = chats.filter(agent__in=usable).values("agent")
     latest = used.annotate(last=Max("updated_at")).order_by("-last")[:OFFERED]
     candidates = [*(row["agent"] for row in latest), *usable.values_list("pk", flat=True)[:OFFERED]]
     ids = list(dict.fromkeys(candidates))[:OFFERED]

@@ -119,15 +119,21 @@ def title_context(conversation: Conversation | None) -> dict[str, Any]:
 
 
 def list_context(request: HttpRequest) -> dict[str, Any]:
-    pinned = listed_conversations(request.user).filter(is_pinned=True)
+    # On its own, with no order, this has an index that skips those from /v1/.
+    ids = Conversation.objects.filter(owner=request.user.pk, is_pinned=True).values("pk")
+    pinned = _as_rows(Conversation.objects.filter(pk__in=ids))
     relayed = Conversation.objects.filter(owner=request.user.pk, kind=Conversation.Kind.RELAY)
     zone = request.COOKIES.get(ZONE_COOKIE, "")
     return {"pinned": pinned, "has_relayed": relayed.exists, "zone": zone} | _page(request)
 
 
 def listed_conversations(user: Any) -> QuerySet[Conversation]:
+    return _as_rows(Conversation.objects.listed_for(user))
+
+
+def _as_rows(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     live = Run.objects.live().filter(conversation=OuterRef("pk")).values("state")
-    own = Conversation.objects.listed_for(user).order_by("-updated_at", "-pk")
+    own = conversations.order_by("-updated_at", "-pk")
     shown = own.only("title", "updated_at", "agent_name", "agent_title")
     return shown.annotate(live_state=Subquery(live))
 

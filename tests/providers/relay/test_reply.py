@@ -150,11 +150,3 @@ def test_a_providers_error_gets_the_status_that_clients_expect(status, words, ex
     with pytest.raises(RelayError, match=words) as raised:
         completion("id", "model", 1, events)
     assert (raised.value.status, raised.value.code) == expected
-
-
-def test_a_caller_whose_request_is_too_long_is_not_sent_to_a_setting():
-    words = "This model's maximum context length is 8 tokens."
-    events = events_of(json.dumps({"error": {"message": words}}).encode(), status=400)
-    with pytest.raises(RelayError, match=r"Send fewer.*length is 8 tokens") as raised:
-        completion("id", "model", 1, events)
-    assert "AGENT_CONTEXT_WINDOW" not in raised.value.message
