@@ -7,13 +7,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from agentsite.python_api.asking import active_user, check_user, owned_conversation, refused
-from agentsite.python_api.following import follow
+from agentsite.python_api.following import follow, wait_for
 from agentsite.python_api.outcomes import Error, Event
 from agentsite.python_api.structured import schema_of
 from chat.agent.text import repair_text
 from chat.models import Conversation, Message, Run, ToolCall
-from chat.runs import approval, approvers, control, refusals
-from chat.runs.held import held_runs
+from chat.runs import approval, approvers, refusals
 from chat.runs.start import KEEP
 from chat.runtime import runtime
 
@@ -78,7 +77,5 @@ async def _ended_run(conversation: Conversation, call_id: str) -> Run | None:
     while (reply := await runtime.read(_reply_with, conversation, call_id)) and (run := reply.run):
         if not run.is_running:
             return None if await runtime.read(getattr, reply, "is_waiting") else run
-        with control.watch(run.pk, held_runs().runs.get(run.pk)) as progress:
-            while not progress.ended:
-                await progress.changed_since(progress.version)
+        await wait_for(run)
     return None

@@ -11,9 +11,11 @@ from chat import models
 from chat.agent import events
 from chat.agent.accumulator import Accumulator
 from chat.agent.output import RETRIES, correction, listed
+from chat.agent.text import repair_text
 from chat.models import Attachment, Message, Run
 from chat.models.model_call import Cost, total_usage
-from chat.runs import refusals, start
+from chat.runs import control, refusals, start
+from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
 from chat.runtime import runtime
 
@@ -46,12 +48,32 @@ async def follow(
         if not isinstance(outcome, Correction):
             yield outcome
             return
+        if not live and (retry := await _earlier_retry(run, outcome)):
+            runs.append(retry)
+            continue
         try:
             live = await start.send(run.conversation, outcome.text, outcome.switches)
         except refusals.Refused as refusal:
             yield Failed(f"The answer is not valid, and cannot be asked for again. {refusal}", id)
             return
         runs.append(live.run)
+
+
+async def wait_for(run: Run) -> None:
+    """In whichever process it runs."""
+    with control.watch(run.pk, held_runs().runs.get(run.pk)) as progress:
+        while not progress.ended:
+            await progress.changed_since(progress.version)
+
+
+async def _earlier_retry(run: Run, asked: Correction) -> Run | None:
+    """A decision that is repeated must not ask, and pay, for the same correction again."""
+    retries = run.conversation.runs.filter(
+        question__parent=asked.switches.leaf, question__content=repair_text(asked.text)
+    )
+    while (retry := await runtime.read(retries.order_by("pk").first)) and retry.is_running:
+        await wait_for(retry)
+    return retry
 
 
 async def _events_of(live: LiveRun) -> AsyncIterator[Event]:

@@ -62,6 +62,14 @@ def test_a_run_keeps_its_output_tools_and_temperature_through_each_wait(owner):
     assert [each["temperature"] for each in requests] == [0.5] * 4
 
 
+def test_a_repeated_decision_does_not_ask_for_its_corrections_again(owner):
+    with scripted_model(Call("erase"), "{}", "[]", '{"erased": true}') as requests:
+        id = waiting(owner, output=Outcome).conversation_id
+        first, second = (api.approve(owner, id, "call_1_0", output=Outcome) for _ in range(2))
+
+    assert (second, second.output, len(requests)) == (first, Outcome(erased=True), 4)
+
+
 def test_an_answer_that_approve_could_not_validate_says_so(owner):
     with scripted_model(Call("erase"), '{"erased": true}'):
         id = waiting(owner, output=Outcome).conversation_id
