@@ -157,7 +157,10 @@ def test_the_terminal_names_the_agent(chat, provider, agent):
     assert json.loads(first)["agent"] == "support"
 
 
-@pytest.mark.parametrize("route", [str(each.pattern).removeprefix("api/") for each in api_routes])
+PATHS = [str(each.pattern) for each in api_routes]
+
+
+@pytest.mark.parametrize("route", [each[4:] for each in PATHS if each.startswith("api/")])
 def test_every_route_names_the_fields_that_it_ignored(post, route):
     context = {} if route == "create_context" else post("create_context").json()
     assert post(f"{route}?agent=support", 温度=1, **context).json()["warnings"] == [

@@ -83,5 +83,5 @@ def test_keywords_that_break_json_schema_are_dropped():
 )
 def test_structured_content_is_added_unless_the_text_says_the_same(texts, structured, added):
     content = [{"type": "text", "text": text} for text in texts]
-    result = read_result({"content": content, "structuredContent": structured})
+    result = read_result({"content": content, "structuredContent": structured}, "find")
     assert result.split("\n") == texts + added
