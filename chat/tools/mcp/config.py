@@ -22,7 +22,7 @@ from pydantic import (
 )
 
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-TYPES = ("", "stdio", "http", "streamablehttp")
+TYPES = ("", "stdio", "http", "streamablehttp", "sse")
 
 
 class ConfigError(Exception):
@@ -48,6 +48,30 @@ Text = Annotated[str, BeforeValidator(_spell), AfterValidator(_expand)]
 Trimmed = Annotated[Text, AfterValidator(str.strip)]
 
 
+class OAuthClient(BaseModel):
+    """For a server that does not let clients register themselves, or suggests the wrong scopes."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    client_id: Trimmed = Field("", validation_alias=AliasChoices("client_id", "clientId"))
+    client_secret: Trimmed = Field(
+        "", validation_alias=AliasChoices("client_secret", "clientSecret"), repr=False
+    )
+    issuer: Trimmed = ""
+    scopes: list[Trimmed] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_switch(cls, value: object) -> object:
+        """Other clients have `"oauth": true`. Here the server's answer decides."""
+        return {} if isinstance(value, bool) else value
+
+    @field_validator("scopes", mode="before")
+    @classmethod
+    def _split_scopes(cls, value: object) -> object:
+        return value.split() if isinstance(value, str) else value
+
+
 class ServerEntry(BaseModel):
     """One server. Keys that only other clients know are ignored."""
 
@@ -62,6 +86,7 @@ class ServerEntry(BaseModel):
         "", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"), repr=False
     )
     headers: dict[str, Trimmed] = Field({}, repr=False)
+    oauth: OAuthClient = OAuthClient()
     approval: bool | frozenset[str] = True  # a set holds the exceptions
     permission: str = Field("", pattern=r"^(\w+\.\S+)?$")
 
@@ -79,7 +104,7 @@ class ServerEntry(BaseModel):
     @model_validator(mode="after")
     def _check_transport(self) -> Self:
         if re.sub(r"[-_]", "", self.type.lower()) not in TYPES:
-            raise ValueError(f'the type {self.type!r} is not supported; use "stdio" or "http"')
+            raise ValueError(f"the type {self.type!r} is not supported; use stdio, http or sse")
         if bool(self.command) == bool(self.url):
             raise ValueError('give either a "command" or a "url"')
         try:
@@ -88,6 +113,15 @@ class ServerEntry(BaseModel):
         except ValueError:
             raise ValueError('"url" must be an address like https://example.com/mcp') from None
         return self
+
+    @property
+    def is_sse(self) -> bool:
+        return self.type.lower() == "sse"
+
+    @property
+    def takes_accounts(self) -> bool:
+        """Whether users may connect their own, should the server ask for that."""
+        return bool(self.url) and "authorization" not in map(str.lower, self.headers)
 
     def needs_approval(self, tool: str) -> bool:
         return self.approval if isinstance(self.approval, bool) else tool not in self.approval

@@ -11,7 +11,14 @@ import anyio
 
 from chat.tools.mcp.config import ServerEntry
 from chat.tools.mcp.listing import Listing
-from chat.tools.mcp.results import NotSentError, OutcomeUnknownError
+from chat.tools.mcp.results import (
+    NotSentError,
+    OutcomeUnknownError,
+    UnauthorizedError,
+    away,
+    connect_first,
+    outcome_unknown,
+)
 from chat.tools.tool import ToolError
 
 if TYPE_CHECKING:
@@ -24,12 +31,14 @@ CALL_WAIT_SECONDS = 20
 CHECK_SECONDS = 30
 MAX_PAUSE_SECONDS = 60
 
-State = Literal["idle", "connecting", "ready", "down"]
+State = Literal["idle", "connecting", "ready", "down", "personal"]
 
 
 @dataclass(frozen=True, slots=True)
 class ServerState:
-    """`idle` means that nothing has needed the server yet. `problem` holds no secret."""
+    """`idle` means that nothing has needed the server yet, and `personal` that it answers only
+    to a user's own account. `problem` holds no secret.
+    """
 
     name: str
     state: State
@@ -84,8 +93,9 @@ class Connection:
                 return await self._send(session, tool, arguments)
             except NotSentError:
                 self._retire(session)
-        problem = self._problem or "it is still connecting"
-        raise ToolError(f"The call was not made. The MCP server {self.name} is away: {problem}.")
+        if self._state == "personal":
+            raise ToolError(connect_first(self.name))
+        raise ToolError(away(self.name, self._problem or "it is still connecting"))
 
     async def _send(
         self, session: "Session", tool: str, arguments: dict[str, Any]
@@ -95,10 +105,9 @@ class Connection:
             return await session.call(tool, arguments)
         except OutcomeUnknownError:
             self._wake.set()
-            raise ToolError(
-                f"The connection to the MCP server {self.name} was lost during the call: outcome "
-                "unknown. It may have taken effect, so check before you call it again."
-            ) from None
+            raise ToolError(outcome_unknown(self.name)) from None
+        except UnauthorizedError:  # some servers list their tools to anyone
+            raise ToolError(connect_first(self.name)) from None
         finally:
             self._calls -= 1
 
@@ -123,7 +132,11 @@ class Connection:
                 except Exception as error:
                     if self._switch_handshake(session, error):
                         continue
-                    self._fail(session.explain(error))
+                    if session.wants_account:
+                        self.listing.update([])
+                        self._rest("personal", "")
+                    else:
+                        self._fail(session.explain(error))
                 if anyio.current_time() - began > MAX_PAUSE_SECONDS:
                     pause = 1
                 await self._pause(pause)
@@ -175,7 +188,10 @@ class Connection:
     def _fail(self, problem: str) -> None:
         if problem != self._problem:
             logger.warning("The MCP server %r is down: %s.", self.name, problem)
-        self._session, self._state, self._problem = None, "down", problem
+        self._rest("down", problem)
+
+    def _rest(self, state: State, problem: str) -> None:
+        self._session, self._state, self._problem = None, state, problem
         self._wake.clear()
         self._settled.set()
 

@@ -25,6 +25,14 @@ class Listed(BaseModel):
 _file = TypeAdapter(list[Listed])
 
 
+def describe(found: list[dict[str, Any]]) -> list[Listed]:
+    described = [
+        {"name": t["name"], "about": t["about"], "parameters": portable_schema(t["schema"])}
+        for t in sorted(found, key=lambda tool: tool["name"])
+    ]
+    return _file.validate_json(repair_text(json.dumps(described, ensure_ascii=False)))
+
+
 class Listing:
     """`tools` is None until the server has been reached once."""
 
@@ -38,14 +46,9 @@ class Listing:
             self.tools = None
 
     def update(self, found: list[dict[str, Any]]) -> None:
-        described = [
-            {"name": t["name"], "about": t["about"], "parameters": portable_schema(t["schema"])}
-            for t in sorted(found, key=lambda tool: tool["name"])
-        ]
-        text = repair_text(json.dumps(described, ensure_ascii=False))
-        if (tools := _file.validate_json(text)) != self.tools:
+        if (tools := describe(found)) != self.tools:
             self.tools = tools
-            self._save(text)
+            self._save(_file.dump_json(tools).decode())
 
     def _save(self, text: str) -> None:
         draft = self._path.with_suffix(f".{os.getpid()}")

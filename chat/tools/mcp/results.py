@@ -58,6 +58,30 @@ def _read_block(block: dict[str, Any], tool: str) -> str | File:
     return f"[The tool returned {block.get('type')} content, which cannot be shown as text.]"
 
 
+class UnauthorizedError(Exception):
+    """The server wants the user's own account, and did not run the call."""
+
+
+def connect_first(server: str) -> str:
+    """The result of such a call. Its card knows it by these words, so they stay as they are."""
+    return (
+        f"The call was not made: the user's account at the MCP server {server} is not connected, "
+        "or has lapsed. Do not call its tools again until the user has connected it, with the "
+        "button on this call or under Tools in the web page. Tell them so."
+    )
+
+
+def outcome_unknown(server: str) -> str:
+    return (
+        f"The connection to the MCP server {server} was lost during the call: outcome "
+        "unknown. It may have taken effect, so check before you call it again."
+    )
+
+
+def away(server: str, problem: str) -> str:
+    return f"The call was not made. The MCP server {server} is away: {problem}."
+
+
 class NotSentError(Exception):
     """The server cannot have acted on the call."""
 

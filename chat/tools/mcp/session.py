@@ -12,6 +12,7 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
@@ -19,7 +20,7 @@ from pydantic import ValidationError
 from chat import net
 from chat.tools.mcp.config import ServerEntry
 from chat.tools.mcp.repairs import repair_listing
-from chat.tools.mcp.results import NotSentError, OutcomeUnknownError
+from chat.tools.mcp.results import NotSentError, OutcomeUnknownError, UnauthorizedError
 from chat.tools.tool import ToolError
 
 # The SDK's 1 MB is less than a screenshot.
@@ -32,20 +33,41 @@ if not logging.getLogger("mcp").level:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
 
 
+def http_client(url: str, **options: Any) -> httpx2.AsyncClient:
+    """It goes through the environment's proxy, unless `url` is on this machine."""
+    # On a kept connection, a restart before the call would look like a death during it.
+    limits = httpx2.Limits(max_keepalive_connections=0)
+    is_direct = net.is_loopback(httpx2.URL(url).host)
+    transport = httpx2.AsyncHTTPTransport(limits=limits) if is_direct else None
+    return httpx2.AsyncClient(limits=limits, transport=transport, **options)
+
+
 class Session:
     """`on_change` is called when the server ends, or says that its tools have changed."""
 
     def __init__(
-        self, name: str, entry: ServerEntry, log: Path, on_change: Callable[[], None]
+        self,
+        name: str,
+        entry: ServerEntry,
+        log: Path,
+        on_change: Callable[[], None] = lambda: None,
+        auth: httpx2.Auth | None = None,
     ) -> None:
+        self._auth = auth
         self._name, self._entry, self._log, self._on_change = name, entry, log, on_change
         self._status = 0  # of the latest POST; the SDK's errors leave it out
         self.has_opened = self.has_ended = False
+        self.wants_account = False  # by the latest answer
 
     @asynccontextmanager
     async def open(self, probes: bool) -> AsyncIterator[None]:
         """With `probes` it begins with `server/discover`, and otherwise with `initialize`."""
-        transport = self._over_http() if self._entry.url else self._over_stdio()
+        if not self._entry.url:
+            transport = self._over_stdio()
+        elif self._entry.is_sse:
+            transport, probes = self._over_sse(), False  # it is older than the probe
+        else:
+            transport = self._over_http()
         self._client = Client(
             transport,
             mode="auto" if probes else "legacy",
@@ -84,6 +106,8 @@ class Session:
                 raise NotSentError from error
             raise OutcomeUnknownError from error
         except MCPError as error:
+            if self.wants_account:
+                raise UnauthorizedError from error
             # A gateway answers so when the server behind it dies in the middle of a call.
             if self._status >= 500 or error.message.startswith("SSE stream failed"):
                 raise OutcomeUnknownError from error
@@ -100,6 +124,8 @@ class Session:
             place = ".".join(map(str, error.errors()[0]["loc"]))
             return f"its {error.title} breaks the protocol at {place!r}"
         if self._entry.url:
+            if self._status == 405 and not self._entry.is_sse:
+                return 'it answered HTTP 405; check its "url", and whether its "type" is "sse"'
             if self._status >= 300:
                 key = "headers" if self._status in (401, 403) else "url"
                 return f'it answered HTTP {self._status}; check its "{key}"'
@@ -117,25 +143,39 @@ class Session:
             self._on_change()
 
     async def _on_response(self, response: httpx2.Response) -> None:
-        if response.request.method == "POST":
+        if response.request.method == "POST" or self._entry.is_sse:
             self._status = response.status_code
+            # With headers of its own and no challenge, the likelier cause is a wrong key in them.
+            is_challenge = "www-authenticate" in response.headers or not self._entry.headers
+            self.wants_account = self._status == 401 and self._entry.takes_accounts and is_challenge
+
+    def _http_client(self) -> httpx2.AsyncClient:
+        return http_client(
+            self._entry.url,
+            headers=self._entry.headers,
+            auth=self._auth,
+            timeout=httpx2.Timeout(10, read=None),
+            event_hooks={"response": [self._on_response]},
+        )
+
+    @asynccontextmanager
+    async def _over_sse(self) -> AsyncIterator[Any]:
+        async with (
+            sse_client(
+                self._entry.url,
+                httpx_client_factory=lambda *_, **__: self._http_client(),
+                max_sse_event_size=MAX_EVENT_BYTES,
+            ) as (read, write),
+            self._watched(read) as receive,
+        ):
+            yield receive, write
 
     @asynccontextmanager
     async def _over_http(self) -> AsyncIterator[Any]:
-        url = self._entry.url
-        # On a kept connection, a restart before the call would look like a death during it.
-        limits = httpx2.Limits(max_keepalive_connections=0)
-        is_direct = net.is_loopback(httpx2.URL(url).host)
         async with (
-            httpx2.AsyncClient(
-                headers=self._entry.headers,
-                timeout=httpx2.Timeout(10, read=None),
-                limits=limits,
-                transport=httpx2.AsyncHTTPTransport(limits=limits) if is_direct else None,
-                event_hooks={"response": [self._on_response]},
-            ) as http,
+            self._http_client() as http,
             streamable_http_client(
-                url,
+                self._entry.url,
                 http_client=http,
                 max_sse_event_size=MAX_EVENT_BYTES,
                 keep_open_on_network_error=True,
@@ -155,13 +195,19 @@ class Session:
             self._log.parent.mkdir(parents=True, exist_ok=True)
             log = stack.enter_context(self._log.open("w", encoding="utf-8"))
             read, write = await stack.enter_async_context(stdio_client(child, log))
-            send, receive = anyio.create_memory_object_stream[Any]()
-            relay = asyncio.create_task(self._relay(read, send))
-            stack.callback(relay.cancel)
-            yield receive, write
+            yield await stack.enter_async_context(self._watched(read)), write
+
+    @asynccontextmanager
+    async def _watched(self, read: Any) -> AsyncIterator[Any]:
+        send, receive = anyio.create_memory_object_stream[Any]()
+        relay = asyncio.create_task(self._relay(read, send))
+        try:
+            yield receive
+        finally:
+            relay.cancel()
 
     async def _relay(self, read: Any, send: Any) -> None:
-        """The SDK does not tell an idle client that the process has ended. This does."""
+        """The SDK does not tell an idle client that the process or stream has ended. This does."""
         with send:
             try:
                 async for message in read:
