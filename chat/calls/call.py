@@ -58,7 +58,7 @@ class Call:
         self.tries: list[Response] = []
         self._taken_ids = taken_ids
         self._fields = fields | {
-            "profile": provider.profile.name,
+            "profile": provider.profile.recorded_name,
             "model": provider.model_name,
             "url": request_url(provider),
             "options": asdict(request.options),

@@ -13,7 +13,7 @@ from chat.models import ModelCall
 from chat.models.message import ids_among, path_to
 from chat.providers.catalog import Price
 from chat.providers.profile import Profile
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.reader import Reader
 from chat.providers.tape import Piece, pack, unpack
 
@@ -93,7 +93,7 @@ class Response:
 
 def _profile_of(call: ModelCall) -> Profile:
     """From the row alone, so that a replay words its errors as the run did."""
-    profile, name = PROFILES[call.profile], call.model.partition(":")[0]
+    profile, name = RECORDED_PROFILES[call.profile], call.model.partition(":")[0]
     if name != profile.name:
         profile = replace(profile, label=name, key_name="the variable that its key_variable names")
     return replace(profile, key_name=call.options.get("key_variable") or profile.key_name)

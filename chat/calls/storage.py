@@ -16,6 +16,7 @@ from chat.calls.estimate import estimate_usage
 from chat.calls.response import Response
 from chat.models import JournalEntry, LedgerEntry, ModelCall, Recording
 from chat.providers.prices import list_cost, own_cost
+from chat.providers.profiles import vendor_of
 
 OUTCOME = (
     *("state", "status", "stop_reason", "error", "warning", "retry_in_ms", "cost"),
@@ -99,4 +100,4 @@ def _cost(response: Response, usage: Usage) -> Decimal | None:
     if response.price:
         return own_cost(usage, response.price)
     row = response.row
-    return list_cost(usage, row.profile, row.url, row.options["model"], row.started_at)
+    return list_cost(usage, vendor_of(row.profile), row.url, row.options["model"], row.started_at)

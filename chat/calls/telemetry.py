@@ -14,6 +14,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from chat.agent.events import Done, Failure
 from chat.calls.response import Response
+from chat.providers.profiles import vendor_of
 
 logger = logging.getLogger("chat.runs.telemetry")  # the documented one, for runs and their calls
 tracer = trace.get_tracer("agentsite")
@@ -31,8 +32,9 @@ PROVIDER_NAMES = {
 def model_call(response: Response) -> Iterator[None]:
     """Around the reading of a response. It sets no context, so a generator may yield within it."""
     call, url = response.row, urlsplit(response.row.url)
+    vendor = vendor_of(call.profile)
     attributes = {
-        "gen_ai.provider.name": PROVIDER_NAMES.get(call.profile, call.profile),
+        "gen_ai.provider.name": PROVIDER_NAMES.get(vendor, vendor),
         "gen_ai.request.model": call.options["model"],
         "gen_ai.request.stream": True,
         "server.address": url.hostname or "",

@@ -9,7 +9,7 @@ from chat.calls.recording import Recordings
 from chat.evaluation.snapshot import Snapshot
 from chat.models import Message, ModelCall, Run, ToolCall
 from chat.models.message import call_ids, with_calls
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.runs.settle import INTERRUPTED
 from chat.runs.writes import NOT_RUN, filled, final_state
 from chat.transfer import tables
@@ -74,7 +74,7 @@ def _interrupt(snapshot: Snapshot, calls: list[ModelCall]) -> None:
 def _fill_reply(snapshot: Snapshot, call: ModelCall) -> None:
     """Until its call ends, a reply's words are only in the recording."""
     reply = snapshot.tree.messages.get(call.message_id)
-    is_readable = call in snapshot.recordings and call.profile in PROFILES
+    is_readable = call in snapshot.recordings and call.profile in RECORDED_PROFILES
     if reply and is_readable and call.purpose == call.Purpose.ANSWER and not reply.tool_call_list:
         response = snapshot.attempt(call).read(call_ids(snapshot.tree))
         snapshot.tree.messages[reply.pk] = filled(reply, response, INTERRUPTED.state)

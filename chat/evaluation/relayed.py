@@ -8,7 +8,7 @@ from chat.agent.messages import AnyMessage, AssistantMessage, UserMessage, canon
 from chat.calls.recording import Damaged, reading
 from chat.evaluation.snapshot import Snapshot
 from chat.models import Message, ModelCall, ToolCall
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.protocols import relay_parts
 from chat.providers.relay.errors import RelayError
 from chat.providers.relay.history import read_history
@@ -23,7 +23,7 @@ def relayed_body(snapshot: Snapshot, call: ModelCall) -> bytes:
     with reading(call):
         model = call.options["model"]
     try:
-        return b"".join(relay_parts(PROFILES[call.profile], model, asked, replies))
+        return b"".join(relay_parts(RECORDED_PROFILES[call.profile], model, asked, replies))
     except RelayError:
         return b""
 

@@ -13,7 +13,7 @@ from chat.calls.response import Response
 from chat.files.file import question_with
 from chat.models import Attachment, Conversation, Message, ModelCall, Run
 from chat.models.message import ids_among
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.tape import Piece
 
 
@@ -109,7 +109,7 @@ class Snapshot:
     def attempt(self, call: ModelCall) -> Attempt:
         if call not in self.recordings:
             return Attempt(call, None)
-        if call.profile not in PROFILES:
+        if call.profile not in RECORDED_PROFILES:
             problem = f"This version cannot read {call}: {call.profile!r} is no provider here."
             raise Unreadable(call, problem)
         path = self.tree.path(call.leaf_id) if call.is_relayed else ()

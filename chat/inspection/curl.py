@@ -10,7 +10,7 @@ from chat import conf
 from chat.models import ModelCall
 from chat.providers.catalog import ProviderSettingError
 from chat.providers.profile import Profile
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.protocols import PROTOCOLS
 
 # A terminal acts on these when they are pasted, or shows the text around them out of order.
@@ -46,7 +46,7 @@ def _headers(call: ModelCall) -> dict[str, str]:
 
 def _profile(call: ModelCall) -> Profile:
     """With the headers that `providers.toml` adds today. Any of them may be a secret."""
-    profile = today = PROFILES[call.profile].for_model(call.options.get("model", ""))
+    profile = today = RECORDED_PROFILES[call.profile].for_model(call.options.get("model", ""))
     with suppress(ProviderSettingError):
         named = (each for each in conf.providers() if each.name == call.options.get("provider"))
         today = next((each.profile for each in named), profile)

@@ -19,7 +19,7 @@ from chat.inspection.changes import PartChange, changes
 from chat.inspection.parts import BodyParts, first_difference, read_parts
 from chat.inspection.text import as_json, clip, highlighted
 from chat.models import ModelCall
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 
 CARDS_PER_PAGE = 50
 ROWS_PER_PAGE = 200
@@ -78,7 +78,7 @@ class CallPage:
     def _stream(self) -> dict[str, Any]:
         lines = stream.split_lines(Recordings.of_calls(self.call).response(self.call))
         page = self._page(lines, ROWS_PER_PAGE)
-        reader = Response.of(self.call).reader if self.call.profile in PROFILES else None
+        reader = Response.of(self.call).reader if self.call.profile in RECORDED_PROFILES else None
         rows = stream.rows(lines, reader, max(page.start_index() - 1, 0), page.end_index())
         return {"rows": list(rows), "page": page, "has_reader": reader is not None}
 
@@ -89,7 +89,7 @@ class CallPage:
 
     def _curl(self) -> dict[str, Any]:
         call, parts = self.call, self._checked_request()
-        if call.profile not in PROFILES:
+        if call.profile not in RECORDED_PROFILES:
             return {"problem": _("This call's provider is not known here, so there is no command.")}
         file = _request_file(call) if sum(map(len, parts)) > MAX_SHOWN else ""
         with reading(call):

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import zip_longest
 from typing import Any
 
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.protocols import PROTOCOLS, WireProtocol
 
 
@@ -64,7 +64,7 @@ class BodyParts:
 
 def read_parts(body: bytes, profile: str) -> BodyParts:
     """Raises ValueError if this is not a request. An unknown provider is taken to be compatible."""
-    protocol = PROTOCOLS[PROFILES.get(profile, PROFILES["compatible"]).protocol]
+    protocol = PROTOCOLS[RECORDED_PROFILES.get(profile, RECORDED_PROFILES["compatible"]).protocol]
     if not isinstance(fields := json.loads(body), dict):
         raise ValueError("The body is not an object.")
     found = protocol.sections(fields)

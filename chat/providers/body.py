@@ -29,12 +29,15 @@ def option_fields(profile: Profile, options: Options) -> dict[str, Any]:
 
 
 def split_body(
-    options: Mapping[str, Any], stable: Mapping[str, Any], messages: Iterable[Mapping[str, Any]]
+    options: Mapping[str, Any],
+    stable: Mapping[str, Any],
+    messages: Iterable[Mapping[str, Any]],
+    messages_key: str = "messages",
 ) -> list[bytes]:
     """Parts that join to one JSON object. `stable` holds large fields that seldom change."""
     parts = [_encode(options)[:-1]]
     parts += (f",{_encode(key)}:{_encode(value)}" for key, value in stable.items() if value)
-    separator = ',"messages":['
+    separator = f',"{messages_key}":['
     for message in messages:
         parts.append(separator + _encode(message))
         separator = ","

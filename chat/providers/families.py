@@ -61,6 +61,21 @@ OPENAI: Families = {
     r"^(o[134]|gpt-5($|-(?!chat))|gpt-[5-9]\.\d+-chat)": NO_TEMPERATURE,
 }
 
+# The same models through the Responses protocol, where they can think beside tools.
+_TO_XHIGH = (*LEVELS, "xhigh")
+OPENAI_RESPONSES: Families = {
+    **OPENAI,
+    r"^gpt-(5\.[2-9]|[6-9])(?!.*-chat)": effort("none", "medium", _TO_XHIGH)
+    | {"always": {}, "temperature_with_thinking": False},
+    # These cannot stop thinking, or are not known to.
+    r"^gpt-(?!6-(sol|luna)|.*-chat)[6-9]": effort("low", "medium", _TO_XHIGH) | NO_TEMPERATURE,
+    r"^(gpt-.*-)?codex": effort("low", "medium") | NO_TEMPERATURE,
+    r"^gpt-[5-9].*-pro": effort("medium", "high", _TO_XHIGH[1:]) | NO_TEMPERATURE,
+    r"^gpt-5-pro": effort("high", "high", ()),
+    # 400 "Encrypted content is not supported with this model".
+    r"^(chat)?gpt-[34]|^gpt-5-chat|^ft:gpt-[34]": {"encrypts_reasoning": False},
+}
+
 ANTHROPIC: Families = {
     r"claude-[a-z]+-(4-[5-9]|[5-9]|preview)": {"schema_rules": schemas.ANTHROPIC},
     r"claude-[a-z]+-(4-[6-9]|[5-9]|preview)": {"window": 1_000_000},

@@ -48,6 +48,7 @@ class Profile:
     passback: tuple[str, ...] = ()  # the kinds of `Passback` that go back
     # The `extra_content` for tool calls that came without any, such as another model's.
     unsigned_calls: Mapping[str, Any] = field(default_factory=dict)
+    encrypts_reasoning: bool = True  # whether the Responses protocol may ask it to
     binds_thinking: bool = False  # whether a signature also covers all that precedes it
     call_id: str = ".+"  # a pattern for the ids that it accepts
     takes_blank_content: bool = True  # beside tool calls
@@ -61,6 +62,11 @@ class Profile:
 
     # What differs for models whose name a pattern finds. Later entries win.
     models: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def recorded_name(self) -> str:
+        """Its key in `RECORDED_PROFILES`. The name comes first."""
+        return f"{self.name}+responses" if self.protocol == "responses" else self.name
 
     def for_model(self, model: str) -> "Profile":
         profile = self

@@ -1,5 +1,7 @@
 """How providers differ, as data. Adding a provider is adding an entry to `PROFILES`."""
 
+from dataclasses import replace
+
 from chat.providers import families, schemas
 from chat.providers.profile import MB, Profile
 
@@ -239,3 +241,26 @@ _PROFILES = (
 )
 
 PROFILES = {profile.name: profile for profile in _PROFILES}
+
+# What else changes when a profile speaks the Responses protocol.
+_IN_RESPONSES: dict[str, families.Traits] = {
+    "openai": {"models": families.OPENAI_RESPONSES},
+    "azure": {"models": families.OPENAI_RESPONSES},
+    "compatible": {"models": families.COMPATIBLE | families.OPENAI_RESPONSES},
+    "deepseek": families.effort("none", "high", PROFILES["deepseek"].efforts),
+    "groq": {"encrypts_reasoning": False},
+}
+RESPONSES_PROFILES = {
+    name: replace(profile, protocol="responses", **_IN_RESPONSES.get(name, {}))
+    for name, profile in PROFILES.items()
+    if profile.protocol == "openai" and name != "local"
+}
+# By the name that a model call stores. What one of these sends must never change, or its
+# recordings would no longer verify.
+RECORDED_PROFILES = {
+    profile.recorded_name: profile for profile in (*_PROFILES, *RESPONSES_PROFILES.values())
+}
+
+
+def vendor_of(recorded_name: str) -> str:
+    return recorded_name.partition("+")[0]

@@ -20,6 +20,10 @@ from chat.providers.openai import request as openai_request
 from chat.providers.openai import stream as openai_stream
 from chat.providers.profile import Profile
 from chat.providers.relay.request import CallerRequest
+from chat.providers.responses import contents as responses_contents
+from chat.providers.responses import relay as responses_relay
+from chat.providers.responses import request as responses_request
+from chat.providers.responses import stream as responses_stream
 
 
 class FrameDecoder(Protocol):
@@ -60,6 +64,18 @@ PROTOCOLS = {
         openai_stream.as_frames,
         openai_contents.sections,
         openai_contents.contents,
+        openai_listing.PATH,
+        openai_listing.model_name,
+    ),
+    "responses": WireProtocol(
+        "/responses",
+        openai_request.headers,
+        responses_request.body_parts,
+        responses_relay.relay_parts,
+        responses_stream.Decoder,
+        responses_stream.as_frames,
+        responses_contents.sections,
+        responses_contents.contents,
         openai_listing.PATH,
         openai_listing.model_name,
     ),

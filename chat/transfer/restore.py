@@ -12,7 +12,7 @@ from chat.models import Conversation, Message, ModelCall, RequestPart, Run, Tool
 from chat.models.bulk import MAX_BYTES, batches, in_batches, link, short_transaction
 from chat.models.hidden import Erased, Unfinished, erase
 from chat.models.recording import digest_of
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.runs.settle import INTERRUPTED, UNKNOWN, settle
 from chat.runs.writes import NOT_RUN
 from chat.transfer.errors import STOOD_STILL, BadFile
@@ -166,7 +166,7 @@ class _Writer:
         conversation, State = self._conversation, ToolCall.State
         open_calls = ModelCall.objects.filter(conversation=conversation, state="open")
         readable = open_calls.filter(
-            profile__in=PROFILES, recording__isnull=False, message__tool_calls=None
+            profile__in=RECORDED_PROFILES, recording__isnull=False, message__tool_calls=None
         )
         self._update(open_calls.exclude(pk__in=readable), state=INTERRUPTED.state)
         for run in conversation.runs.filter(state=INTERRUPTED.state, ended_at=None):

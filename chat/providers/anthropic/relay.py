@@ -18,6 +18,7 @@ from chat.providers.relay.request import (
     objects,
     optional,
     required,
+    token_limit,
 )
 
 # Anthropic's own fields, which a caller can send as `extra_body`, and those that both have.
@@ -53,7 +54,8 @@ def relay_parts(
         if value is not None and value != DEFAULTS.get(key)
     }
     check_known(sent, "", (*AS_WRITTEN, *TRANSLATED, *DELIVERY))
-    body: Json = {"model": model, "stream": True, "max_tokens": _max_tokens(profile, sent)}
+    limit = token_limit(sent) or profile.max_tokens or DEFAULT_MAX_TOKENS
+    body: Json = {"model": model, "stream": True, "max_tokens": limit}
     body |= _reasoning(profile, sent, body["max_tokens"])
     config = body.pop("output_config", {}) | _format(sent) | optional(sent, "output_config", dict)
     body |= {key: sent[key] for key in AS_WRITTEN if key in sent} | dict(_renamed(sent))
@@ -64,15 +66,6 @@ def relay_parts(
     if "thinking" not in sent:
         body |= _fitted_thinking(profile, thinking, messages)
     return in_parts(body | _tool_fields(sent, messages) | system | {"messages": messages})
-
-
-def _max_tokens(profile: Profile, sent: Json) -> int:
-    for key in ("max_completion_tokens", "max_tokens"):
-        if key in sent:
-            if type(sent[key]) is not int or sent[key] < 1:
-                raise invalid(key, "a whole number above 0")
-            return int(sent[key])
-    return profile.max_tokens or DEFAULT_MAX_TOKENS
 
 
 def _renamed(sent: Json) -> Iterator[tuple[str, Any]]:

@@ -15,7 +15,7 @@ from chat.providers.relay.history import (
     split_data_url,
     text_of,
 )
-from chat.providers.relay.request import CallerRequest, Json, objects, optional
+from chat.providers.relay.request import CallerRequest, Json, objects, optional, unknown_field
 
 FIELDS = {
     # Clients echo the last four. Reasoning goes back as it was signed, and the others repeat text.
@@ -37,9 +37,8 @@ def untranslatable(param: str) -> RelayError:
 
 
 def check_known(sent: Json, path: str, known: Collection[str]) -> None:
-    for key, value in sent.items():
-        if key not in known and value not in (None, "", [], {}):
-            raise untranslatable(f"{path}.{key}" if path else key)
+    if param := unknown_field(sent, path, known):
+        raise untranslatable(param)
 
 
 def translate_messages(

@@ -84,8 +84,11 @@ def _text(text: str) -> list[dict[str, Any]]:
 
 
 def _picture(picture: Picture) -> dict[str, Any]:
-    url = f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
-    return {"type": "image_url", "image_url": {"url": url}}
+    return {"type": "image_url", "image_url": {"url": data_url(picture)}}
+
+
+def data_url(picture: Picture) -> str:
+    return f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
 
 
 def _assistant(profile: Profile, message: AssistantMessage) -> dict[str, Any]:
@@ -130,9 +133,9 @@ def _passback(profile: Profile, message: AssistantMessage, kind: str) -> list[Ma
 def _calls(profile: Profile, message: AssistantMessage) -> Iterator[dict[str, Any]]:
     extras = call_extras(profile, message, message.tool_calls[0].id)
     for call in message.tool_calls:
-        function = {"name": _name(call), "arguments": call.arguments}
+        function = {"name": accepted_name(call.name), "arguments": call.arguments}
         fields: dict[str, Any] = {
-            "id": _id(profile, call),
+            "id": accepted_id(profile, call.id),
             "type": "function",
             "function": function,
         }
@@ -143,16 +146,17 @@ def _calls(profile: Profile, message: AssistantMessage) -> Iterator[dict[str, An
 
 def _result(profile: Profile, call: ToolUse) -> dict[str, Any]:
     assert call.result is not None
-    return {"role": "tool", "tool_call_id": _id(profile, call), "content": call.result.content}
+    id = accepted_id(profile, call.id)
+    return {"role": "tool", "tool_call_id": id, "content": call.result.content}
 
 
-def _id(profile: Profile, call: ToolUse) -> str:
+def accepted_id(profile: Profile, id: str) -> str:
     """The call's own id, or else nine letters and digits, which every provider accepts."""
-    if re.fullmatch(profile.call_id, call.id):
-        return call.id
-    return b32encode(sha256(call.id.encode()).digest())[:9].decode()
+    if re.fullmatch(profile.call_id, id):
+        return id
+    return b32encode(sha256(id.encode(errors="backslashreplace")).digest())[:9].decode()
 
 
-def _name(call: ToolUse) -> str:
+def accepted_name(name: str) -> str:
     """A model can make a name up, and providers check those in the history too."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "_"
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name[:64]) or "_"

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -103,6 +103,21 @@ def objects(parent: Json, key: str, path: str = "") -> list[tuple[str, Json]]:
         if not isinstance(item, dict):
             raise invalid(item_path, "an object")
     return found
+
+
+def unknown_field(sent: Json, path: str, known: Collection[str]) -> str:
+    """The path of the first field that is not known and not empty, if there is one."""
+    keys = (key for key in sent if key not in known and sent[key] not in (None, "", [], {}))
+    return next((_join(path, key) or '""' for key in keys), "")
+
+
+def token_limit(sent: Json) -> int | None:
+    for key in ("max_completion_tokens", "max_tokens"):
+        if key in sent:
+            if type(sent[key]) is not int or sent[key] < 1:
+                raise invalid(key, "a whole number above 0")
+            return int(sent[key])
+    return None
 
 
 def _join(path: str, key: str) -> str:

@@ -16,7 +16,7 @@ from chat.agent.notices import Notice
 from chat.calls.recording import Recordings, Unreadable, reading
 from chat.calls.response import Response
 from chat.models import Conversation, ModelCall, Recording, RequestPart
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.relay.history import read_history
 from chat.providers.relay.request import CallerRequest, Json
 from chat.runs.refusals import Refused
@@ -58,7 +58,7 @@ def _recorded(user_id: Any) -> QuerySet[ModelCall]:
     # The exclusion repeats the index's condition, so that it is used.
     return ModelCall.objects.exclude(request_digest="").filter(
         state=ModelCall.State.FINISHED,
-        profile__in=PROFILES,
+        profile__in=RECORDED_PROFILES,
         recording__isnull=False,
         conversation__owner=user_id,
         conversation__hidden_at=None,

@@ -1,0 +1,1 @@
+"""OpenAI's Responses protocol, used without state: each request holds the whole history."""
