@@ -1,6 +1,5 @@
 """The home folder: its `.env` file and its secret key. The settings use it, so it uses none."""
 
-import io
 import os
 import secrets
 import stat
@@ -9,11 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
-from dotenv.parser import parse_stream
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from chat.files.settings_file import read_utf8
+from chat.files import environment
 
 SHORTEST_KEY = 50  # as `check --deploy` demands
 OWN_FILES = (
@@ -23,6 +21,7 @@ OWN_FILES = (
     "last_address",
     "local-model.log",
     "mcp",
+    "mcp.json",
     "migrate.lock",
     "models",
     "secret_key*",
@@ -37,8 +36,7 @@ def prepare(checkout: Path | None) -> tuple[Path, list[Path]]:
     env_files = [checkout / ".env"] if checkout else []
     # A relative AGENT_HOME in the checkout's .env is relative to that file, for the same reason.
     base = checkout if checkout and "AGENT_HOME" not in os.environ else Path()
-    for path in env_files:
-        load_env(path)
+    environment.load(env_files, ImproperlyConfigured)
     named = os.environ.get("AGENT_HOME", "").strip()
     try:
         folder = Path(named or user_data_path("agentsite", appauthor=False)).expanduser()
@@ -49,8 +47,9 @@ def prepare(checkout: Path | None) -> tuple[Path, list[Path]]:
     for path in (home, *(path for pattern in OWN_FILES for path in home.glob(pattern))):
         _keep_from_others(path)
     os.environ["AGENT_HOME"] = str(home)  # child processes must find the same folder
-    load_env(home / ".env")
-    return home, [*env_files, home / ".env"]
+    env_files.append(home / ".env")
+    environment.load(env_files, ImproperlyConfigured)
+    return home, env_files
 
 
 def _keep_from_others(path: Path) -> None:
@@ -61,37 +60,6 @@ def _keep_from_others(path: Path) -> None:
             is_shared = status.st_mode & stat.S_ISVTX or status.st_uid != os.geteuid()  # as /tmp is
             if status.st_mode & 0o077 and not is_shared:
                 path.chmod(stat.S_IMODE(status.st_mode) & ~0o077)
-
-
-def load_env(path: Path) -> None:
-    """A variable that is already set wins. Errors never quote a line, as it may hold a key."""
-    for name, value in _parse(path).items():
-        try:
-            if value:
-                os.environ.setdefault(name, value)
-        except UnicodeEncodeError:
-            raise ImproperlyConfigured(
-                f"{path}: this system's locale cannot hold the text of {name}. Set PYTHONUTF8=1."
-            ) from None
-
-
-def _parse(path: Path) -> dict[str, str | None]:
-    values = {}
-    for line in parse_stream(io.StringIO(_read(path))):
-        if line.error or (line.key and (line.value is None or not line.key.isidentifier())):
-            source = line.original.string
-            number = line.original.line + source[: len(source) - len(source.lstrip())].count("\n")
-            raise ImproperlyConfigured(f"{path}, line {number}: write it as NAME=value.")
-        if line.key:
-            values[line.key] = line.value
-    return values
-
-
-def _read(path: Path) -> str:
-    try:
-        return read_utf8(path, ImproperlyConfigured) if path.is_file() else ""
-    except OSError as error:
-        raise ImproperlyConfigured(f"{path} cannot be read: {error.strerror}.") from None
 
 
 def secret_key(home: Path) -> str:

@@ -10,7 +10,6 @@ from chat import conf
 from chat.agent.notices import Notice
 from chat.models import Run
 from chat.providers.catalog import Provider
-from chat.providers.configured import known_providers
 from chat.providers.profiles import PROFILES
 from chat.runtime import runtime
 
@@ -59,7 +58,7 @@ def missing_provider(model: str) -> str:
 
 
 def how_to_configure(name: str) -> str:
-    provider = known_providers(conf.option, conf.providers_file()).get(name)
+    provider = conf.known_providers().get(name)
     if name == "local":
         return Notice("choose_local_provider")
     if provider and provider.base_url and provider.profile.key_name:

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from django.conf import settings
@@ -11,9 +12,10 @@ from platformdirs import user_data_path
 
 from chat.agent.notices import Notice
 from chat.agent.text import repair_text
+from chat.conf.live import LiveFiles
+from chat.providers import configured
 from chat.providers.catalog import Provider
-from chat.providers.configured import read_providers
-from chat.providers.provider_file import Entry, read_entries
+from chat.providers.provider_file import Entry
 
 # No date and no clock: a prompt that changes would miss the provider's cache on every turn.
 # With a shorter wording, the small local model answered Chinese questions in English.
@@ -40,9 +42,14 @@ def home() -> Path:
     return Path(option("AGENT_HOME") or user_data_path("agentsite", appauthor=False))
 
 
+def env_files() -> tuple[Path, ...]:
+    """The one that wins first, and the home's last. A host project has none."""
+    return tuple(getattr(settings, "AGENT_ENV_FILES", ()))
+
+
 def key_places() -> str:
     """Where a key is looked for, in words."""
-    files = [str(path) for path in getattr(settings, "AGENT_ENV_FILES", ())]
+    files = [str(path) for path in env_files()]
     return " and ".join(["the environment", *(files or ["Django's settings"])])
 
 
@@ -57,15 +64,39 @@ def providers_file() -> Path:
     return home() / "providers.toml"
 
 
+_live_files = lru_cache(maxsize=1)(LiveFiles)
+
+
+def live_files() -> LiveFiles:
+    return _live_files(providers_file(), env_files())
+
+
+def problems() -> list[str]:
+    """What is wrong with an edit by hand, which is therefore not in force."""
+    providers()
+    return [problem] if (problem := live_files().problem) else []
+
+
+def mcp_file() -> Path | None:
+    live_files().refresh()
+    name = option("AGENT_MCP_CONFIG")
+    return (home() / Path(name).expanduser()).absolute() if name else None
+
+
 def provider_entries() -> dict[str, Entry]:
-    return read_entries(providers_file())
+    return live_files().entries()
+
+
+def known_providers() -> dict[str, Provider]:
+    """Every profile and every entry of the file, whether or not it can be used."""
+    return configured.known_providers(option, providers_file(), provider_entries())
 
 
 def providers() -> list[Provider]:
     """The configured providers, the default first."""
     if scripted := getattr(settings, "AGENT_SCRIPTED_PROVIDER", None):  # see `scripted_model`
         return [scripted]
-    return read_providers(option, providers_file(), context_window())
+    return live_files().providers(option, context_window())
 
 
 def embedding_provider() -> Provider | None:

@@ -52,7 +52,7 @@ def check_prices(*, used: Iterable[str] = (), **kwargs: Any) -> list[Warning]:
             f"{name}:{model} has no known price, so {limits.DAILY_DOLLARS} does not count it.",
             f"In {conf.providers_file()}, under "
             f"[providers.{name}.models.{json.dumps(model, ensure_ascii=False)}], write "
-            "price = { input = X, output = Y } in dollars per million tokens, and restart.",
+            "price = { input = X, output = Y } in dollars per million tokens.",
             id="chat.W006",
         )
         for name, _, model in models

@@ -14,6 +14,16 @@ MAX_TOML_LENGTH = 1024 * 1024
 
 Shape = TypeVar("Shape", bound="BaseModel")
 Advice = Callable[[list[str]], str]  # what to say of an unknown key, given the steps to it
+Stamp = tuple[int, ...]
+
+
+def stamp(path: Path) -> Stamp:
+    """It differs once the file has been written, replaced, made or removed."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 def read_utf8(path: Path, refusal: type[Exception], at_most: int = -1) -> str:
@@ -44,7 +54,7 @@ def read_toml(
         if not (missing_ok and isinstance(error, FileNotFoundError)):
             raise refusal(f"{path} cannot be read: {error.strerror}.") from None
         text = ""
-    return read_table(_parse(text, path, refusal), str(path), shape, refusal, advice)
+    return read_table(parse_toml(text, path, refusal), str(path), shape, refusal, advice)
 
 
 def read_table(
@@ -61,7 +71,7 @@ def read_table(
         raise refusal(f"{place}: {_explain(first, advice)}") from None
 
 
-def _parse(text: str, path: Path, refusal: type[Exception]) -> dict[str, Any]:
+def parse_toml(text: str, path: Path, refusal: type[Exception]) -> dict[str, Any]:
     if len(text) > MAX_TOML_LENGTH:
         raise refusal(f"{path} is larger than 1 MB.")
     try:

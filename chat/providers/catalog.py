@@ -52,6 +52,7 @@ class Provider:
     # The models that the settings name, each with the fields of its profile that they change.
     models: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     client: httpx.AsyncClient | None = None  # in place of the network, for a scripted model
+    offered: tuple[str, ...] | None = None  # the only models that users are shown
 
     @property
     def price(self) -> Price | None:
@@ -61,6 +62,15 @@ class Provider:
     @property
     def model_name(self) -> str:
         return f"{self.name}:{self.model}"
+
+    @property
+    def named_models(self) -> tuple[str, ...]:
+        """Those that users are offered without asking the provider."""
+        return (self.model, *self.models) if self.offered is None else self.offered
+
+    @property
+    def offers_its_list(self) -> bool:
+        return self.offered is None and self.profile.lists_models and self.profile.name != "local"
 
     @cached_property
     def traits(self) -> Profile:

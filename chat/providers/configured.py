@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from chat.providers.catalog import Price, Provider, ProviderSettingError
 from chat.providers.profile import Profile
 from chat.providers.profiles import PROFILES
-from chat.providers.provider_file import Entry, read_entries
+from chat.providers.provider_file import Entry
 
 Option = Callable[[str], str]  # looks up a setting by name
+Entries = dict[str, Entry]
 NO_ENTRY = Entry()
 SETTINGS = (
     *("AGENT_PROVIDER", "AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL"),
@@ -19,23 +19,19 @@ SETTINGS = (
 )
 
 
-def read_providers(option: Option, path: Path, window: int | None = None) -> list[Provider]:
-    """The configured providers, the default first. `window` is the default model's."""
-    entries = read_entries(path)
+def variables(entries: Entries) -> list[str]:
+    """All that the providers depend on."""
     names = [*SETTINGS, *(entry.key_variable for entry in entries.values())]
-    values = {name: option(name) for name in names if name}
-    return list(_work_out(tuple(values.items()), path, window))
+    return [name for name in names if name]
 
 
-# Each turn asks, and working them out costs more than seeing that no setting has changed.
-@lru_cache(maxsize=1)
-def _work_out(
-    values: tuple[tuple[str, str], ...], path: Path, window: int | None
+def read_providers(
+    option: Option, entries: Entries, path: Path, window: int | None = None
 ) -> list[Provider]:
-    option, entries = dict(values).__getitem__, read_entries(path)
-    known = known_providers(option, path)
-    usable = [p for p in known.values() if _is_configured(p, entries.get(p.name))]
-    default = _as_default(_find_default(option, known, usable), option, window)
+    """The configured providers, the default first. `window` is the default model's."""
+    known = known_providers(option, path, entries)
+    usable = _usable(known, entries)
+    default = as_default(_find_default(option, known, usable), option, window)
     others = [provider for provider in usable if provider.name != default.name]
     for provider in (default, *others):
         if provider.name != "local":
@@ -43,10 +39,16 @@ def _work_out(
     return [default, *others]
 
 
-def known_providers(option: Option, path: Path) -> dict[str, Provider]:
+def default_name(option: Option, entries: Entries, path: Path) -> str:
+    """Whether or not it can be used."""
+    known = known_providers(option, path, entries)
+    return _find_default(option, known, _usable(known, entries)).name
+
+
+def known_providers(option: Option, path: Path, entries: Entries) -> dict[str, Provider]:
     """Every profile and every entry of the file, whether or not it can be used."""
     known = {}
-    for name, entry in (dict.fromkeys(PROFILES, NO_ENTRY) | read_entries(path)).items():
+    for name, entry in (dict.fromkeys(PROFILES, NO_ENTRY) | entries).items():
         profile = PROFILES[name] if entry is NO_ENTRY else _profile(name, entry, path)
         # Giving one of a vendor's models a price must not make it the default.
         usual = profile.default_model if name == profile.name else ""
@@ -56,6 +58,7 @@ def known_providers(option: Option, path: Path) -> dict[str, Provider]:
             base_url=(entry.base_url or profile.base_url).rstrip("/"),
             model=entry.model or usual or next(iter(entry.models), profile.default_model),
             api_key=profile.key_name and option(profile.key_name),
+            offered=None if entry.offered is None else tuple(entry.offered),
             prices={
                 model: Price(**settings.price.model_dump())
                 for model, settings in entry.models.items()
@@ -89,6 +92,10 @@ def _profile(name: str, entry: Entry, path: Path) -> Profile:
     )
 
 
+def _usable(known: dict[str, Provider], entries: Entries) -> list[Provider]:
+    return [each for each in known.values() if _is_configured(each, entries.get(each.name))]
+
+
 def _is_configured(provider: Provider, entry: Entry | None) -> bool:
     if entry is None:
         return bool(provider.api_key and provider.base_url)
@@ -113,7 +120,7 @@ def _find_default(option: Option, known: dict[str, Provider], usable: list[Provi
     return known["local"]
 
 
-def _as_default(provider: Provider, option: Option, window: int | None) -> Provider:
+def as_default(provider: Provider, option: Option, window: int | None = None) -> Provider:
     model = option("AGENT_MODEL") or provider.model
     models = dict(provider.models)
     if window:
@@ -121,8 +128,10 @@ def _as_default(provider: Provider, option: Option, window: int | None) -> Provi
     if api_key := option("AGENT_API_KEY"):
         profile = replace(provider.profile, key_name="AGENT_API_KEY")
         provider = replace(provider, profile=profile, api_key=api_key)
+    offered = provider.offered
     return replace(
         provider,
+        offered=offered if offered is None or model in offered else (model, *offered),
         base_url=option("AGENT_BASE_URL").rstrip("/") or provider.base_url,
         model=model,
         models=models,
@@ -133,7 +142,7 @@ def _check(provider: Provider, entry: Entry | None, path: Path, is_default: bool
     name, url = provider.name, provider.base_url
     is_from_file = entry and url == entry.base_url.rstrip("/")
     address = f"providers.{name}.base_url in {path}" if is_from_file else "AGENT_BASE_URL"
-    if not _is_http_address(url):
+    if not is_http_address(url):
         raise ProviderSettingError(f"Set {address} to the http:// or https:// address of {name}.")
     if "@" in urlsplit(url).netloc or "?" in url:
         raise ProviderSettingError(
@@ -155,7 +164,7 @@ def _check(provider: Provider, entry: Entry | None, path: Path, is_default: bool
         )
 
 
-def _is_http_address(url: str) -> bool:
+def is_http_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

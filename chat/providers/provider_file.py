@@ -2,16 +2,16 @@
 
 import re
 from decimal import Decimal
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from chat.files.settings_file import read_toml
+from chat.files.settings_file import parse_toml, read_table, read_toml
 from chat.providers.catalog import ProviderSettingError
 
 NO_KEYS = "Keys do not belong in this file. Put it in .env, and name its variable in key_variable."
+NAME = re.compile(r"[a-z0-9_-]{1,40}")
 _SECRET = re.compile(r"auth|api.?key|secret|password|^key$|^token$", re.I)
 
 Dollars = Annotated[Decimal, Field(strict=False, ge=0, le=1_000_000)]
@@ -45,6 +45,7 @@ class Entry(_Section):
     key_variable: str = ""
     model: str = ""
     models: dict[Annotated[str, Field(min_length=1)], ModelEntry] = {}
+    offered: list[Annotated[str, Field(min_length=1)]] | None = None
     headers: dict[str, str] = {}
 
     @field_validator("models", mode="before")
@@ -83,15 +84,19 @@ class _ProvidersFile(_Section):
     @classmethod
     def _check_names(cls, providers: dict[str, Entry]) -> dict[str, Entry]:
         for name in providers:
-            if not re.fullmatch(r"[a-z0-9_-]{1,40}", name):
+            if not NAME.fullmatch(name):
                 raise ValueError(f"Spell {name!r} with up to 40 of a-z, 0-9, - and _.")
         return providers
 
 
-@cache
 def read_entries(path: Path) -> dict[str, Entry]:
-    """Read once, like `.env`, so that a half-made edit cannot break a running server."""
     return read_toml(path, _ProvidersFile, ProviderSettingError, _advice, missing_ok=True).providers
+
+
+def parse_entries(text: str, path: Path) -> dict[str, Entry]:
+    """Of a text that is to be written to `path`."""
+    table = parse_toml(text, path, ProviderSettingError)
+    return read_table(table, str(path), _ProvidersFile, ProviderSettingError, _advice).providers
 
 
 def _advice(steps: list[str]) -> str:

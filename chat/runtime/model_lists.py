@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from chat.net import ClientFor
@@ -21,6 +21,7 @@ Spawn = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
 
 @dataclass(slots=True)
 class _List:
+    asked_with: object = field(repr=False)  # another address or key may have other models
     models: list[str] | None = None  # None until the first try has ended
     expires: float = 0
     task: asyncio.Task[None] | None = None
@@ -29,7 +30,7 @@ class _List:
 class ModelLists:
     def __init__(self, spawn: Spawn, client_for: ClientFor) -> None:
         self._spawn, self._client_for = spawn, client_for
-        self._lists: dict[tuple[str, str], _List] = {}
+        self._lists: dict[str, _List] = {}
 
     async def of(self, providers: list[Provider], wait: float) -> dict[str, list[str]]:
         """Those that are there within `wait` seconds. An old one serves while it is renewed."""
@@ -42,7 +43,9 @@ class ModelLists:
         self._lists.clear()
 
     def _renewed(self, provider: Provider) -> _List:
-        kept = self._lists.setdefault((provider.name, provider.base_url), _List())
+        asked_with = provider.base_url, provider.api_key, provider.profile
+        if (kept := self._lists.get(provider.name)) is None or kept.asked_with != asked_with:
+            kept = self._lists[provider.name] = _List(asked_with)
         if time.monotonic() >= kept.expires and (kept.task is None or kept.task.done()):
             kept.task = self._spawn(self._fetch(provider, kept))
         return kept

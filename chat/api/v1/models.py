@@ -37,7 +37,7 @@ def find_provider(model: str) -> Provider:
 
 async def list_models(token: ApiToken) -> list[dict[str, Any]]:
     providers = [] if token.is_limited else conf.providers()
-    asked = [each for each in providers if each.profile.lists_models and not is_local(each)]
+    asked = [each for each in providers if each.offers_its_list]
     lists = await runtime.model_lists.of(asked, LIST_SECONDS)
     models = [
         _entry(_id(provider, model, provider is providers[0]), provider.name)
@@ -67,7 +67,7 @@ def _agent_entries(token: ApiToken) -> list[dict[str, Any]]:
 def _names(provider: Provider, listed: list[str]) -> list[str]:
     if is_local(provider):
         return [""]  # its name may be a path on the server
-    return list(dict.fromkeys(filter(None, [provider.model, *provider.models, *listed])))
+    return list(dict.fromkeys(filter(None, [*provider.named_models, *listed])))
 
 
 def _id(provider: Provider, model: str, is_default: bool) -> str:

@@ -11,7 +11,6 @@ from chat.calls.call import Call
 from chat.calls.providers import how_to_configure, is_local
 from chat.management.doctor.installation import Finding
 from chat.providers.catalog import Provider
-from chat.providers.configured import known_providers
 from chat.providers.listing import NoListing, list_models
 from chat.providers.local import LocalModelError
 from chat.providers.local.errors import require_modules
@@ -27,7 +26,7 @@ async def check_providers(providers: list[Provider]) -> list[list[Finding]]:
 
 def check_unused(providers: list[Provider]) -> list[Finding]:
     """Those that have a key or an entry in the file, but lack something else."""
-    known = known_providers(conf.option, conf.providers_file())
+    known = conf.known_providers()
     begun = {*conf.provider_entries(), *(name for name in known if known[name].api_key)}
     return [
         Finding("note", f"{name} is only partly set up. {how_to_configure(name)}")

@@ -104,7 +104,7 @@ def _additions(
 
 
 def _with_lists(providers: list[Provider]) -> list[Provider]:
-    return [each for each in providers if each.profile.lists_models and not is_local(each)]
+    return [each for each in providers if each.offers_its_list]
 
 
 def _shown(provider: Provider, current: str) -> list[str]:
@@ -112,7 +112,7 @@ def _shown(provider: Provider, current: str) -> list[str]:
     if is_local(provider):
         return [provider.model]
     name, _, model = current.partition(":")
-    models = [provider.model, *provider.models, model if name == provider.name else ""]
+    models = [*provider.named_models, model if name == provider.name else ""]
     return list(dict.fromkeys(filter(None, models)))
 
 
