@@ -28,7 +28,7 @@ class LiveFiles:
         self._path, self._env_files = providers_file, env_files
         self._lock = threading.RLock()
         self._file_lock = FileLock(providers_file.with_name("settings.lock"), mode=0o600)
-        self._stamps: list[Stamp] | None = None
+        self.stamps: list[Stamp] | None = None
         self._entries: dict[str, Entry] | None = None
         self._providers: list[Provider] = []
         self._worked_at: list[Stamp] | None = None  # the stamps that gave `_providers`
@@ -42,7 +42,7 @@ class LiveFiles:
 
     def refresh(self) -> None:
         with self._lock:
-            if self._stamps == self._stamp_files():
+            if self.stamps == self._stamp_files():
                 return
             # A change can span files, and half of it could send a key to the wrong address.
             with ExitStack() as held:
@@ -62,12 +62,12 @@ class LiveFiles:
             entries = self.entries()
             values = {name: option(name) for name in variables(entries)}
             # Each turn asks, and working them out costs more than seeing that nothing changed.
-            if (inputs := (values, window, self._stamps)) != self._inputs:
+            if (inputs := (values, window, self.stamps)) != self._inputs:
                 try:
                     self._providers = read_providers(option, entries, self._path, window)
-                    self._worked_at, self._unusable = self._stamps, ""
+                    self._worked_at, self._unusable = self.stamps, ""
                 except ProviderSettingError as error:
-                    if self._worked_at in (None, self._stamps):  # no edit is to blame
+                    if self._worked_at in (None, self.stamps):  # no edit is to blame
                         raise
                     self._unusable = warn_of(error)
                 self._inputs = inputs
@@ -85,7 +85,7 @@ class LiveFiles:
         return [stamp(path) for path in (self._path, *self._env_files)]
 
     def _read(self) -> None:
-        self._stamps, self._inputs = self._stamp_files(), None
+        self.stamps, self._inputs = self._stamp_files(), None
         try:
             entries = read_entries(self._path)
             if self._env_files:
