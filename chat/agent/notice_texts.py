@@ -274,6 +274,16 @@ TEXTS = {
         "Pictures left out, since %(provider)s takes only so many in one request: %(count)s. The "
         "newest messages keep theirs. Attach one again for the model to see it."
     ),
+    # What `doctor` and the page's Test find out about a provider
+    "model_answers": gettext_noop("%(model)s answers"),
+    "models_listed": gettext_noop("Chat models in its list: %(count)s"),
+    "no_model_list": gettext_noop(
+        "No model list (%(cause)s), so the picker has the configured models"
+    ),
+    "no_model_to_offer": gettext_noop(
+        "It has no model to offer. Check its address and key, and name a model for it in %(file)s."
+    ),
+    "only_embeds": gettext_noop("It is set up for search by meaning, and has no chat model"),
     # A provider's errors. `status` is empty, or such as " (HTTP 401)".
     "quote": gettext_noop("It said: %(words)s"),
     "key_refused": gettext_noop(

@@ -60,7 +60,7 @@ def save_server(
         if name not in servers and not re.fullmatch(r"[\w-]{1,40}", name):
             raise Refused(_("Use up to 40 letters, digits, - and _ for the name."), "name")
         fields = servers.setdefault(name, {})
-        if not (old := _url(fields)) or url not in ("", old, _shown(old)):
+        if not (old := _url(fields)) or url not in ("", old, shown_url(old)):
             _move(fields, url, has_new_headers=headers is not None)
         if transport and transport != _transport(fields):
             fields["type"] = transport
@@ -144,7 +144,7 @@ def _describe(name: str, fields: dict[str, Any]) -> ServerInfo:
     is_command, headers = bool(fields.get("command")), fields.get("headers")
     return ServerInfo(
         name=name,
-        url=_shown(_url(fields)),
+        url=shown_url(_url(fields)),
         transport="stdio" if is_command else _transport(fields),
         header_names=tuple(headers) if isinstance(headers, dict) else (),
         is_command=is_command,
@@ -160,7 +160,7 @@ def _transport(fields: dict[str, Any]) -> str:
     return "sse" if str(fields.get("type")).lower() == "sse" else "http"
 
 
-def _shown(url: str) -> str:
+def shown_url(url: str) -> str:
     """Some services put the key in the query, and some in the path."""
     if not is_http_address(url):
         return url and "…"

@@ -44,6 +44,11 @@ WRITES = """
     chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
     chat:save_prompt chat:conversation_save_prompt chat:conversation_cancel
 """
+# For superusers. They are tried in tests/setup, where the files that they write are a test's own.
+SETUP_READS = "setup setup_provider setup_models setup_servers setup_server"
+SETUP_WRITES = """
+    setup_key setup_add setup_change setup_add_server setup_save_server setup_remove_server
+"""
 API = "create_context get_context delete_context chat stream_chat stop approve"
 FOR_ALL_STAFF = "index login logout password_change password_change_done jsi18n"
 FOR_SOME_STAFF = """
@@ -71,6 +76,9 @@ class Route:
 def kinds():
     known = dict.fromkeys(PUBLIC, "public")
     known |= dict.fromkeys(READS.split(), "read") | dict.fromkeys(WRITES.split(), "write")
+    known |= {f"chat:{name}": "setup read" for name in SETUP_READS.split()}
+    known |= {f"chat:{name}": "setup write" for name in SETUP_WRITES.split()}
+    known["chat:setup_test"] = "setup test"
     known |= {f"api/{name}": "api" for name in API.split()} | {"^api/": "no such api"}
     known |= dict.fromkeys(["v1/models", "v1/models/<path:model>"], "v1 read")
     known |= {"v1/chat/completions": "v1 write", "^v1/": "no such api"}

@@ -7,6 +7,7 @@ from chat import conf
 from chat.agent.context import derive_request
 from chat.agent.events import Failure, ReasoningDelta, TextDelta
 from chat.agent.messages import UserMessage
+from chat.agent.notices import Notice
 from chat.calls.call import Call
 from chat.calls.providers import how_to_configure, is_local
 from chat.management.doctor.installation import Finding
@@ -39,13 +40,12 @@ async def _check(provider: Provider) -> list[Finding]:
         return [_check_local()]
     name, _, model = conf.option("AGENT_EMBEDDING_MODEL").partition(":")
     if provider.name == name and provider.model in ("", model):
-        return [Finding("note", "It is set up for search by meaning, and has no chat model")]
+        return [Finding("note", Notice("only_embeds"))]
     asked = [_ask(provider)] if provider.model else []
     asked += [_list(provider)] if provider.profile.lists_models else []
     findings = await asyncio.gather(*asked)
     if not provider.model and not any(finding.verdict == "ok" for finding in findings):
-        fix = f"Check its address and key, and name a model for it in {conf.providers_file()}."
-        findings.append(Finding("FAIL", f"It has no model to offer. {fix}"))
+        findings.append(Finding("FAIL", Notice("no_model_to_offer", file=conf.providers_file())))
     return findings
 
 
@@ -73,7 +73,7 @@ async def _ask(provider: Provider) -> Finding:
         else:
             if isinstance(ending := call.response.reply.ending, Failure):
                 return Finding("FAIL", _with_its_settings(ending.message, provider))
-    return Finding("ok", f"{provider.model} answers")
+    return Finding("ok", Notice("model_answers", model=provider.model))
 
 
 def _with_its_settings(advice: str, provider: Provider) -> str:
@@ -82,7 +82,8 @@ def _with_its_settings(advice: str, provider: Provider) -> str:
         return advice
     keys = {"AGENT_BASE_URL": "base_url", "AGENT_MODEL": "model", "AGENT_API_KEY": "key_variable"}
     for variable, key in keys.items():
-        advice = advice.replace(variable, f"providers.{provider.name}.{key} in providers.toml")
+        if variable in advice:  # or it stays a notice, which the page can translate
+            advice = advice.replace(variable, f"providers.{provider.name}.{key} in providers.toml")
     return advice
 
 
@@ -90,5 +91,5 @@ async def _list(provider: Provider) -> Finding:
     try:
         models = await list_models(provider, runtime.client_for)
     except NoListing as error:
-        return Finding("note", f"No model list ({error}), so the picker has the configured models")
-    return Finding("ok" if models else "note", f"Chat models in its list: {len(models)}")
+        return Finding("note", Notice("no_model_list", cause=error))
+    return Finding("ok" if models else "note", Notice("models_listed", count=len(models)))

@@ -1,0 +1,1 @@
+"""The pages on which a superuser sets up providers and MCP servers."""
