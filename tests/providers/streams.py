@@ -7,7 +7,7 @@ from itertools import pairwise
 from chat.agent.accumulator import Accumulator
 from chat.agent.events import Done, Failure
 from chat.agent.messages import AssistantMessage
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.reader import Reader
 from chat.providers.tape import Closed, Opened
 
@@ -51,7 +51,7 @@ class Result:
 
 def read(*chunks, profile="compatible", status=200):
     """Also checks that there is exactly one ending, and that it comes last."""
-    reader, reply = Reader(PROFILES[profile]), Accumulator()
+    reader, reply = Reader(RECORDED_PROFILES[profile]), Accumulator()
     pieces = (Opened(status, "text/event-stream"), *chunks, Closed())
     events = [event for piece in pieces for event in reader.feed(piece)]
     assert [event for event in events if isinstance(event, Done | Failure)] == [events[-1]]
