@@ -3,9 +3,10 @@
 import asyncio
 import threading
 from collections.abc import Iterable
-from pathlib import Path
 
 from chat import conf
+from chat.conf.live import warn_of
+from chat.files.settings_file import stamp
 from chat.tools.mcp.config import ConfigError, ServerEntry, read_config
 from chat.tools.mcp.connection import ServerState
 from chat.tools.mcp.servers import InBackground, Servers
@@ -15,17 +16,39 @@ from chat.tools.tool import AnyTool
 class McpServers:
     def __init__(self, in_background: InBackground) -> None:
         self._in_background = in_background
-        self._servers: dict[tuple[str, Path], Servers] = {}
+        self._servers: Servers | None = None
+        self._read_at: object = None
+        self._problem = ""
         self._lock = threading.Lock()
 
     def configured(self) -> Servers | None:
-        """The file is read once. Nothing is started until it is needed."""
-        if not (path := conf.option("AGENT_MCP_CONFIG")):
-            return None
+        """As the file says, or last said without a fault. Nothing starts until it is needed."""
+        path = conf.mcp_file()
+        # The file's ${NAME} may stand for a value in a .env.
+        state = path, path and stamp(path), conf.live_files().stamps
         with self._lock:
-            if (key := (path, conf.home())) not in self._servers:
-                self._servers[key] = Servers(read_entries(), key[1] / "mcp", self._in_background)
-            return self._servers[key]
+            if state != self._read_at:
+                self._read(is_named=path is not None)
+                self._read_at = state
+            return self._servers if path else None
+
+    def problem(self) -> str:
+        """What is wrong with an edit by hand, which is therefore not in force."""
+        self.configured()
+        return self._problem
+
+    def _read(self, is_named: bool) -> None:
+        try:
+            entries, self._problem = read_entries(), ""
+        except conf.OptionError as error:
+            if self._read_at is None:
+                raise
+            self._problem = warn_of(error)
+            return
+        if self._servers:
+            self._servers.update(entries)
+        elif is_named:
+            self._servers = Servers(entries, conf.home() / "mcp", self._in_background)
 
     async def connect(self) -> None:
         """Called before each run. It waits, briefly, only for a server that was never reached."""
@@ -43,15 +66,17 @@ class McpServers:
 
     def close(self) -> None:
         """Block until the child processes have ended. The next use reads the file again."""
-        while self._servers:
-            self._servers.popitem()[1].close().result()
+        with self._lock:
+            servers, self._servers, self._read_at = self._servers, None, None
+        if servers:
+            servers.close().result()
 
 
 def read_entries() -> dict[str, ServerEntry]:
     """Raises an `OptionError` that names the file and what is wrong with it."""
-    if not (path := conf.option("AGENT_MCP_CONFIG")):
+    if not (path := conf.mcp_file()):
         return {}
     try:
-        return read_config((conf.home() / Path(path).expanduser()).absolute())
+        return read_config(path)
     except ConfigError as error:
         raise conf.OptionError(f"AGENT_MCP_CONFIG: {error}") from None

@@ -6,11 +6,13 @@ turn, and daphne's cannot start processes on Windows.
 
 import asyncio
 import json
+import threading
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from chat.agent.messages import ToolSchema
 from chat.agent.threads import InThread
@@ -24,6 +26,7 @@ from chat.tools.mcp.results import read_result
 InBackground = Callable[[Coroutine[Any, Any, Any]], Future[Any]]
 
 FIRST_WAIT_SECONDS = 8
+UNUSED_CHECK_SECONDS = 0.5
 
 
 class ServerTool:
@@ -63,23 +66,43 @@ class Servers:
     def __init__(
         self, entries: dict[str, ServerEntry], folder: Path, in_background: InBackground
     ) -> None:
-        self._connections = [
-            Connection(name, entry, Listing(folder, name, entry)) for name, entry in entries.items()
-        ]
+        self._folder = folder
+        self._connections: list[Connection] = []
+        self._removed: set[Connection] = set()
+        self._held: WeakKeyDictionary[ServerTool, Connection] = WeakKeyDictionary()
+        self._lock = threading.Lock()
         self._started_at: float | None = None
         self._submit = in_background
         self._is_used = False
+        self.update(entries)
 
     def states(self) -> list[ServerState]:
         return [connection.state() for connection in self._connections]
 
     def tools(self, taken: Iterable[str] = ()) -> list[ServerTool]:
         names, tools = set(taken), []
-        for connection in self._connections:
-            for listed in connection.listing.tools or ():
-                names.add(name := tool_name(connection.name, listed.name, names))
-                tools.append(ServerTool(name, listed, connection, self._in_background))
+        with self._lock:
+            for connection in self._connections:
+                for listed in connection.listing.tools or ():
+                    names.add(name := tool_name(connection.name, listed.name, names))
+                    tools.append(tool := ServerTool(name, listed, connection, self._in_background))
+                    self._held[tool] = connection
         return tools
+
+    def update(self, entries: dict[str, ServerEntry]) -> None:
+        """An unchanged server stays connected, and so does an old one while a run has its tools."""
+        with self._lock:
+            kept = {c.name: c for c in self._connections if c.entry == entries.get(c.name)}
+            removed = set(self._connections) - set(kept.values())
+            self._connections = [
+                kept.get(name) or Connection(name, entry, Listing(self._folder, name, entry))
+                for name, entry in entries.items()
+            ]
+            self._removed |= removed
+            if len(kept) < len(entries):
+                self._started_at = None
+        for connection in removed:
+            self._in_background(self._close_when_unused(connection))
 
     def connect(self) -> Future[None]:
         """Done at once, unless a server's tools are unknown and it has only just been started."""
@@ -101,22 +124,37 @@ class Servers:
 
     async def _connect(self) -> None:
         now = asyncio.get_running_loop().time()
-        self._started_at = self._started_at or now
-        for connection in self._connections:
+        self._started_at = started_at = self._started_at or now
+        unknown = self._unknown()
+        for connection in {*self._connections, *unknown}:
             connection.start()
-        seconds = self._started_at + FIRST_WAIT_SECONDS - now
-        await asyncio.gather(*(each.settle(seconds) for each in self._unknown()))
+        seconds = started_at + FIRST_WAIT_SECONDS - now
+        await asyncio.gather(*(each.settle(seconds) for each in unknown))
 
     def _unknown(self) -> list[Connection]:
         return [each for each in self._connections if each.listing.tools is None]
 
     async def _check(self, seconds: float) -> None:
-        for connection in self._connections:
+        connections = self._connections
+        for connection in connections:
             connection.start()
-        await asyncio.gather(*(each.settle(seconds) for each in self._connections))
+        await asyncio.gather(*(each.settle(seconds) for each in connections))
+
+    async def _close_when_unused(self, connection: Connection) -> None:
+        while self._is_held(connection):  # noqa: ASYNC110
+            await asyncio.sleep(UNUSED_CHECK_SECONDS)
+        await connection.close()
+        with self._lock:
+            self._removed.discard(connection)
+
+    def _is_held(self, connection: Connection) -> bool:
+        with self._lock:
+            return connection in self._removed and connection in self._held.values()
 
     async def _close(self) -> None:
-        await asyncio.gather(*(each.close() for each in self._connections))
+        with self._lock:
+            connections, self._removed = [*self._connections, *self._removed], set()
+        await asyncio.gather(*(each.close() for each in connections))
         self._started_at = None
 
 
