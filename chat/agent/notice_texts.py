@@ -286,9 +286,7 @@ TEXTS = {
     "only_embeds": gettext_noop("It is set up for search by meaning, and has no chat model"),
     # A provider's errors. `status` is empty, or such as " (HTTP 401)".
     "quote": gettext_noop("It said: %(words)s"),
-    "key_refused": gettext_noop(
-        "%(provider)s refused the API key%(status)s. Check %(setting)s and restart."
-    ),
+    "key_refused": gettext_noop("%(provider)s refused the API key%(status)s. Check %(setting)s."),
     "rate_limited": gettext_noop(
         "%(provider)s is limiting requests%(status)s. Wait a little and try again."
     ),
@@ -431,7 +429,7 @@ TEXTS = {
         "again, set HF_ENDPOINT to a mirror, or set AGENT_MODEL to a .gguf file."
     ),
     "how_to_set_a_key": gettext_noop(
-        "To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to %(file)s and restart."
+        "To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to %(file)s."
     ),
     # Why a file cannot be attached
     "file_refused": gettext_noop("“%(name)s” cannot be attached."),
