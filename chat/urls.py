@@ -3,7 +3,7 @@ from django.urls import path, re_path
 from chat.api import files as api_files
 from chat.api import routes as api
 from chat.api.v1.urls import urlpatterns as v1_routes
-from chat.views import approvals, inspect, relayed, transfer
+from chat.views import approvals, inspect, local_model, relayed, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import picker, presets, prompt, tool_switches
@@ -26,6 +26,8 @@ page_routes = [
     path("cancel", actions.cancel, name="cancel"),
     path("language", pages.language, name="language"),
     path("models", picker.models, name="models"),
+    path("local-model", local_model.state, name="local_model"),
+    path("local-model/again", local_model.try_again, name="local_model_again"),
     path("servers", tool_switches.servers, name="servers"),
     path("c/<uuid:id>/", pages.conversation, name="conversation"),
     path("list", sidebar.more, name="list"),

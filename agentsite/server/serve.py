@@ -19,7 +19,6 @@ from agentsite.server.connections import Daphne
 from chat import conf
 from chat.calls import providers
 from chat.models import disk, users
-from chat.providers.local import LocalModelError
 from chat.runs import control
 from chat.runs.held import held_runs
 from chat.runs.tools.available import available_tools
@@ -37,12 +36,11 @@ def serve(host: str, port: int, say: Say, *, link: bool) -> None:
     """Block until SIGINT or SIGTERM."""
 
     def on_listening(host: str, port: int) -> None:
-        # The port is taken first, so that a mistake in it does not come after a long download.
-        _prepare_model(say)
         if servers := runtime.mcp.configured():
             servers.connect()
         _shut_down_on_signals(server)
         _announce(host, port, say, link=link)
+        providers.prepare_in_background(providers.choose(), say)
         # This thread makes no more queries, and would keep a connection from the pool. SQLite's
         # stays: after the last one has closed, even a read needs room on the disk.
         if connection.vendor != "sqlite":
@@ -71,13 +69,6 @@ def tune_garbage_collection() -> None:
     # At Python's default, one request sets off many young collections. With fewer of those, the
     # older ones must follow sooner, or what finished runs leave behind piles up.
     gc.set_threshold(5000, 1, 1)
-
-
-def _prepare_model(say: Say) -> None:
-    try:
-        providers.prepare(providers.choose(), say)
-    except LocalModelError as error:
-        say(str(error))  # the site still starts, and its page explains
 
 
 def _announce(host: str, port: int, say: Say, *, link: bool) -> None:
@@ -122,6 +113,7 @@ def _shut_down_on_signals(server: Daphne) -> None:
 
 
 async def _shut_down(server: Daphne, grace_seconds: float) -> None:
+    runtime.local_model.abandon()
     if grace_seconds and held_runs().runs:
         print(f"Letting answers finish for up to {grace_seconds} s.", file=sys.stderr)
     await runtime.worker().stop(grace_seconds)

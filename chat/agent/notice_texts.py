@@ -428,6 +428,14 @@ TEXTS = {
         "Could not download %(name)s from %(address)s (%(cause)s). Check the network and try "
         "again, set HF_ENDPOINT to a mirror, or set AGENT_MODEL to a .gguf file."
     ),
+    "download_ended": gettext_noop(
+        "The download ended unexpectedly (exit status %(status)s). Check that there is enough "
+        "free memory, and try again."
+    ),
+    "local_model_replaced": gettext_noop(
+        "Another model has been set up, so the download of the local one was ended."
+    ),
+    "local_model_abandoned": gettext_noop("The server stopped before the local model was ready."),
     "how_to_set_a_key": gettext_noop(
         "To use a hosted model, add the line DEEPSEEK_API_KEY=your-key to %(file)s."
     ),

@@ -1,19 +1,17 @@
 """Chooses the provider for a call, and says what is known of it."""
 
-import asyncio
-import logging
 import re
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import replace
 
 from chat import conf
-from chat.agent.notices import Notice
+from chat.agent.notices import Notice, joined
 from chat.models import Run
 from chat.providers.catalog import Provider
+from chat.providers.local import LocalServer
 from chat.providers.profiles import PROFILES
 from chat.runtime import runtime
-
-logger = logging.getLogger(__name__)
 
 # Ollama writes `model:tag`, and one of its models has the name of a provider.
 _OLLAMA_MISTRAL = re.compile(r"mistral:(latest|instruct|text|v?\d)")
@@ -68,7 +66,7 @@ def how_to_configure(name: str) -> str:
 
 def display_name(provider: Provider) -> str:
     if is_local(provider):
-        return runtime.local_model.model.name if runtime.local_model.model else "local model"
+        return model.name if (model := runtime.local_model.model(provider)) else "local model"
     return provider.model
 
 
@@ -80,23 +78,38 @@ def has_thinking(provider: Provider) -> bool:
 
 def thinks_by_default(provider: Provider) -> bool:
     if is_local(provider):
-        return bool(runtime.local_model.model and runtime.local_model.model.thinks)
+        return bool((model := runtime.local_model.model(provider)) and model.thinks)
     return has_thinking(provider)
 
 
 async def connect(provider: Provider) -> Provider:
-    if is_local(provider):
-        return await asyncio.to_thread(runtime.local_model.start, provider, logger.info)
-    return provider
+    return await runtime.local_model.connect(provider) if is_local(provider) else provider
 
 
 def prepare(provider: Provider, say: Callable[[str], None]) -> None:
     """Start the local model ahead of the first message, where a terminal can show the wait."""
-    if not is_local(provider):
-        return
+    if is_local(provider):
+        outcome = _begin_local(provider, say)
+        while not wait([outcome], 0.2).done:  # on Windows, Ctrl-C cannot end an endless wait
+            pass
+        if notice := outcome.result().model.notice:
+            say(notice)
+
+
+def prepare_in_background(provider: Provider, say: Callable[[str], None]) -> None:
+    def report(outcome: Future[LocalServer]) -> None:
+        if error := outcome.exception():
+            say(str(error))
+        else:
+            model = outcome.result().model
+            say(joined(f"{model.name} is ready.", model.notice))
+
+    if is_local(provider):
+        _begin_local(provider, say).add_done_callback(report)
+
+
+def _begin_local(provider: Provider, say: Callable[[str], None]) -> Future[LocalServer]:
     if not conf.option("AGENT_PROVIDER"):
         say(f"No API key such as DEEPSEEK_API_KEY was found in {conf.key_places()}.")
         say("A model will run on this computer instead.")
-    runtime.local_model.start(provider, say)
-    if runtime.local_model.model and runtime.local_model.model.notice:
-        say(runtime.local_model.model.notice)
+    return runtime.local_model.begin(provider, say).outcome

@@ -37,10 +37,11 @@ from chat.agent.summary import (
 from chat.agent.tree import Tree
 from chat.agent.window import Calibration, request_tokens
 from chat.calls.call import Call
-from chat.calls.providers import connect, is_local
+from chat.calls.providers import choose, connect, is_local
 from chat.calls.response import Response
-from chat.models import Message
+from chat.models import Conversation, Message
 from chat.providers.catalog import Provider
+from chat.providers.local.errors import ReplacedError
 from chat.providers.schemas import can_enforce
 from chat.runs.moderation import places_to_withhold
 from chat.runs.recorder import Recorder
@@ -63,9 +64,22 @@ class Answerer:
         only_tools: Sequence[str] | None = None,
         output_schema: Mapping[str, Any] | None = None,
     ) -> None:
+        self._recorder, self._tools = recorder, tools
+        self._only_tools, self._output_schema = only_tools, output_schema
+        self._tree, self._path = tree, tree.path(recorder.reply.pk)
+        self._calibration = calibration_of(self._path)
+        calls = (call for message in self._path for call in message.model_call_list)
+        self._warned = [call.warning for call in calls if call.warning]
+        self._overflows = 0
+        self._summary_failed = False
+        self._opened: Call | None = None
+        self._fit_to(provider)
+
+    def _fit_to(self, provider: Provider) -> None:
+        recorder, tools = self._recorder, self._tools
+        only_tools, output_schema = self._only_tools, self._output_schema
         self.provider = self._configured = provider
-        self._recorder = recorder
-        self._only_tools, self._output_schema, self._output_tool = only_tools, output_schema, ""
+        self._output_tool = ""
         names = [tool.name for tool in tools]
         if output_schema and not can_enforce(
             provider.traits.schema_rules, output_schema, bool(names)
@@ -77,15 +91,8 @@ class Answerer:
         self._temperature, self._temperature_changed = provider.fit_temperature(
             recorder.run.temperature, recorder.run.thinking
         )
-        self._tree, self._path = tree, tree.path(recorder.reply.pk)
-        self._calibration = calibration_of(self._path)
         self._withheld = places_to_withhold(self._path, provider)
-        calls = (call for message in self._path for call in message.model_call_list)
-        self._warned = [call.warning for call in calls if call.warning]
-        self._window = learned_window(recorder.run, provider, tree)
-        self._overflows = 0
-        self._summary_failed = False
-        self._opened: Call | None = None
+        self._window = learned_window(recorder.run, provider, self._tree)
 
     @property
     def name(self) -> str:
@@ -101,7 +108,7 @@ class Answerer:
 
     async def stream(self, history: Sequence[Node]) -> AsyncGenerator[Event, None]:
         recorder, nodes = self._recorder, list(history)
-        self.provider = await connect(self._configured)
+        await self._connect()
         self._overflows, force = 0, False
         while True:
             call, self._opened = self._opened, None
@@ -132,11 +139,24 @@ class Answerer:
 
     async def compact(self, history: Sequence[Node]) -> AsyncGenerator[Event, None]:
         """A run that summarises now, and asks nothing."""
-        self.provider = await connect(self._configured)
+        await self._connect()
         compacted = await self._make_room(history, force=True)
         compacted = compacted or Compacted(problem=NOTHING_TO_COMPACT)
         await self._recorder.end_summary(compacted, is_last=True)
         yield Failure(compacted.problem) if compacted.problem else compacted
+
+    async def _connect(self) -> None:
+        """A question that waits for the default model's download goes to the one in its place."""
+        try:
+            self.provider = await connect(self._configured)
+        except ReplacedError:
+            conversation = self._recorder.run.conversation
+            if conversation.model or conversation.kind != Conversation.Kind.CHAT:
+                raise
+            provider = await self._recorder.worker.database.read(choose)
+            await self._recorder.change_model(provider.model_name)
+            await self._recorder.worker.database.read(self._fit_to, provider)
+            await self._connect()
 
     def _derive(self, history: Sequence[Node]) -> Request:
         run = self._recorder.run

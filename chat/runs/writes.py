@@ -75,6 +75,15 @@ def add_reply(run: Run, parent_id: int, **conversation_fields: Any) -> Message:
     return message
 
 
+def change_model(run: Run, reply: Message, model: str) -> list[Message]:
+    """Before the run's first call."""
+    with holding(run):
+        Run.objects.filter(pk=run.pk).update(model=model)
+        Message.objects.filter(pk=reply.pk).update(model=model)
+    run.model = model
+    return [reply.changed(model=model)]
+
+
 def _open_reply(run: Run, last: Message, role: str) -> Message:
     """The run's empty message. It becomes a summary if room has to be made before the answer."""
     message = last if last.state == Message.State.STREAMING else add_reply(run, last.pk)

@@ -30,6 +30,7 @@ READS = """
     chat:rate chat:rating chat:rating_file chat:agent_ratings
     chat:agent_cases chat:agent_new_case chat:agent_case chat:agent_suite
     chat:stream chat:inspect chat:inspect_run chat:inspect_call chat:busy chat:agent
+    chat:local_model
 """
 WRITES = """
     chat:agent_create chat:agent_save chat:agent_try chat:agent_try_new chat:agent_restore
@@ -43,6 +44,7 @@ WRITES = """
     chat:agent_create_case chat:agent_save_case chat:agent_delete_case
     chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
     chat:save_prompt chat:conversation_save_prompt chat:conversation_cancel
+    chat:local_model_again
 """
 # For superusers. They are tried in tests/setup, where the files that they write are a test's own.
 SETUP_READS = "setup setup_provider setup_models setup_servers setup_server"

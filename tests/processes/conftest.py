@@ -4,6 +4,7 @@ import pytest
 
 from chat.models import ApiToken
 from tests.processes.tool_log import ToolLog
+from tests.support.local import serving_tiny_model
 
 
 @pytest.fixture(autouse=True)
@@ -28,3 +29,9 @@ def connect(owner):
 
     with ExitStack() as stack:
         yield connect
+
+
+@pytest.fixture
+def hub():
+    with serving_tiny_model() as hub:
+        yield hub

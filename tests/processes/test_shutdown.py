@@ -3,14 +3,12 @@
 import signal
 import socket
 import sys
-import threading
 
 import httpx
 import pytest
 
 from chat.models import Conversation, JournalEntry, ModelCall
 from tests.processes.steps import answer, call, read_until, send, tool_states
-from tests.support.local import Hub, made_up_repository
 from tests.support.provider import Gate, Reply, Think
 from tests.support.site import wait_for
 
@@ -52,15 +50,6 @@ def test_one_run_finishes_and_the_rest_are_saved(number, site, connect, provider
     assert (refusal.status_code, late.messages.count()) == (503, 0)
     assert not JournalEntry.objects.exists()
     assert "Traceback" not in site.log
-
-
-@pytest.fixture
-def hub():
-    with Hub() as hub:
-        hub.repositories = {"me/tiny": made_up_repository()}
-        threading.Thread(target=hub.serve_forever, args=[0.01]).start()
-        yield hub
-        hub.shutdown()
 
 
 @either_signal

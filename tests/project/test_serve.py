@@ -106,16 +106,15 @@ def test_with_no_key_and_no_model_everything_explains_how_to_set_a_key(
 
     with Site(tmp_path) as site:
         client = site.client()
+        wait_for(lambda: advice in site.log)
         home_page = client.get("/").text
         client.post(f"/c/{conversation.pk}/send", data={"message": "你好"})
         wait_for(lambda: Run.objects.exists() and not Run.objects.live().exists())
         page = client.get(f"/c/{conversation.pk}/").text
 
-    first_line = site.log.splitlines()[0]
-    assert "No API key" in first_line
-    assert "the environment" in first_line
-    assert str(env_file) in first_line
-    assert advice in site.log
+    (line,) = (line for line in site.log.splitlines() if "No API key" in line)
+    assert "the environment" in line
+    assert str(env_file) in line
     assert "Traceback" not in site.log
     assert "No model is available" in home_page
     assert advice in home_page

@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import select
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -106,6 +110,20 @@ class Hub(ThreadingHTTPServer):
         self.failures: dict[str, int] = {}  # a status, by the name of a repository or a file
         self.requests: list[str] = []
         self.downloads: list[str] = []
+        self.stalls = False  # while true, weights stop halfway
+        self.stalled = 0  # the clients that are waiting for the other half
+
+
+@contextmanager
+def serving_tiny_model() -> Iterator[Hub]:
+    with Hub() as hub:
+        hub.repositories = {"me/tiny": made_up_repository()}
+        threading.Thread(target=hub.serve_forever, args=[0.01]).start()
+        try:
+            yield hub
+        finally:
+            hub.stalls = False
+            hub.shutdown()
 
 
 class _HubHandler(BaseHTTPRequestHandler):
@@ -136,7 +154,16 @@ class _HubHandler(BaseHTTPRequestHandler):
         self.send_header("X-Repo-Commit", COMMIT)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body)
+            self.wfile.write(body[: len(body) // 2])
+            if not self.path.endswith(".safetensors") or self._outlasts_stall():
+                self.wfile.write(body[len(body) // 2 :])
+
+    def _outlasts_stall(self) -> bool:
+        self.server.stalled += 1
+        while self.server.stalls and not select.select([self.connection], [], [], 0.01)[0]:
+            pass
+        self.server.stalled -= 1
+        return not self.server.stalls
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

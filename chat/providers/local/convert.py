@@ -41,6 +41,11 @@ class Converter:
             vocabulary = Vocabulary.parse(tokenizer, config, settings["eos_token"])
             return cls(config, vocabulary, _read_template(folder, config, settings))
 
+    def measure(self, shards: list[Path]) -> int:
+        """The bytes that the converted weights will take."""
+        with _expecting_usual_files():
+            return sum(_converted_size(*each) for each in self._name_tensors(shards).items())
+
     def write(self, name: str, shards: list[Path], target: Path) -> None:
         writer = gguf.GGUFWriter(target, self.config["model_type"])
         with _expecting_usual_files(), closing(writer):
@@ -86,8 +91,7 @@ class Converter:
     def _write_tensors(self, writer: gguf.GGUFWriter, tensors: dict[str, Tensor]) -> None:
         # Announcing every tensor first lets us hold just one of them in memory at a time.
         for name, tensor in tensors.items():
-            quant = _choose_quant(name, tensor)
-            size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, quant))
+            quant, size = _choose_quant(name, tensor), _converted_size(name, tensor)
             writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, quant)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
@@ -121,6 +125,10 @@ def _choose_quant(name: str, tensor: Tensor) -> Quant:
         return Quant.F32
     # These two decide the next token directly, and suffer most from rounding.
     return Quant.Q8_0 if name in ("token_embd.weight", "output.weight") else Quant.Q4_0
+
+
+def _converted_size(name: str, tensor: Tensor) -> int:
+    return math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, _choose_quant(name, tensor)))
 
 
 def _quantize(tensor: Tensor, quant: Quant) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from chat.providers.local.convert import Converter
 from chat.providers.local.errors import LocalModelError
 from chat.providers.local.hub import Repository
+from chat.providers.local.progress import CONVERTED, begin_stage
 from chat.providers.local.source import CONVERTED_QUANT, HubModel
 
 # Q4_0 takes 4.5 bits a weight and Q8_0 takes 8.5, against the 16 that were downloaded.
@@ -20,6 +21,7 @@ def download_model(source: HubModel, folder: Path, say: Callable[[str], None]) -
     sizes = {name: repository.measure(name) for name in source.choose_files(repository.sizes)}
     weights = [name for name in sizes if name.endswith(".safetensors")]
     _make_room(folder, sizes, extra=sum(sizes[name] for name in weights) * CONVERTED_SHARE)
+    begin_stage(folder, source.name, "downloading", sum(sizes.values()))
     say(f"Downloading {source.repository} ({_format_size(sum(sizes.values()))}), once.")
     files = [repository.download(name, folder) for name in sizes if name not in weights]
     if not weights:
@@ -27,7 +29,8 @@ def download_model(source: HubModel, folder: Path, say: Callable[[str], None]) -
     converter = Converter.read(folder)  # refuses an unsupported model before the long download
     shards = [repository.download(name, folder) for name in weights]
     say(f"Converting {source.name} to {CONVERTED_QUANT}.")
-    target = folder / "converted.incomplete"
+    begin_stage(folder, source.name, "converting", converter.measure(shards))
+    target = folder / CONVERTED
     converter.write(source.name, shards, target)
     return [target.replace(folder / f"{source.name}-{CONVERTED_QUANT}.gguf")]
 

@@ -20,6 +20,20 @@ class HubRefusedError(LocalModelError):
         self.status = status
 
 
+class ReplacedError(LocalModelError):
+    """The settings have come to name another model, so this one's download was ended."""
+
+    def __init__(self) -> None:
+        super().__init__(Notice("local_model_replaced"))
+
+
+class AbandonedError(LocalModelError):
+    """The process is ending before the model is ready."""
+
+    def __init__(self) -> None:
+        super().__init__(Notice("local_model_abandoned"))
+
+
 class UnconvertibleError(LocalModelError):
     """A repository has no GGUF file, and we cannot make one from what it has."""
 

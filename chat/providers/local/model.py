@@ -8,6 +8,7 @@ from pathlib import Path
 
 from chat.providers.local import store
 from chat.providers.local.errors import HubRefusedError, LocalModelError
+from chat.providers.local.progress import Progress
 from chat.providers.local.source import HubModel
 
 DEFAULT = HubModel("Qwen/Qwen3-1.7B-GGUF")
@@ -38,6 +39,25 @@ def obtain(choice: str, folder: Path, say: Callable[[str], None]) -> LocalModel:
         return _open_file(choice)
     except OSError as error:
         raise _explain(error, folder) from error
+
+
+def sources_of(choice: str) -> list[HubModel]:
+    """What `obtain` may download for this choice."""
+    if not (choice := choice.strip()):
+        return [DEFAULT, FALLBACK]
+    return [source] if (source := HubModel.parse(choice)) else []
+
+
+def is_on_disk(choice: str, folder: Path) -> bool:
+    """Whether `obtain` can do without the network."""
+    if not (sources := sources_of(choice)):
+        return True
+    usable = sources if (folder / REFUSAL_FILE).exists() else sources[:1]
+    return any(store.find(source, folder) for source in usable)
+
+
+def progress_of(choice: str, folder: Path) -> Progress | None:
+    return next(filter(None, (store.progress(each, folder) for each in sources_of(choice))), None)
 
 
 def _obtain_default(folder: Path, say: Callable[[str], None]) -> LocalModel:

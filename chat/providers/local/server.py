@@ -27,9 +27,9 @@ _INHERITED = frozenset(
 # A process group of its own keeps the terminal's Ctrl-C from the child, so that we stop it
 # after the runs that use it.
 if sys.platform == "win32":
-    _CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP
+    CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP
 else:
-    _CREATION_FLAGS = 0
+    CREATION_FLAGS = 0
 
 
 class LocalServer:
@@ -92,7 +92,7 @@ class LocalServer:
                 stderr=log,
                 env=_child_environment(),
                 start_new_session=True,
-                creationflags=_CREATION_FLAGS,
+                creationflags=CREATION_FLAGS,
             )
 
     def _await_address(self, process: subprocess.Popen[bytes]) -> str:

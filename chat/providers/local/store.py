@@ -6,12 +6,13 @@ Until then the work lies beside it, under the same name with `.partial` added.
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from chat.providers.local.errors import LocalModelError, require_modules
+from chat.providers.local.progress import Progress, read_progress
 from chat.providers.local.source import HubModel
 
 
@@ -30,6 +31,25 @@ def fetch(source: HubModel, folder: Path, say: Callable[[str], None]) -> Path:
         return find(source, folder) or _install(source, folder, say)
 
 
+def progress(source: HubModel, folder: Path) -> Progress | None:
+    """Of the download that is under way, in whichever process."""
+    if found := read_progress(_partial(source, folder) / "download"):
+        try:
+            with _file_lock(source, folder).acquire(blocking=False):
+                return None  # nobody has the lock, so these are the remains of an earlier one
+        except OSError:  # which `Timeout` is
+            return found
+    return None
+
+
+def discard_incomplete(source: HubModel, folder: Path) -> None:
+    """Delete half-written files, which no later try can use, unless another process is at work."""
+    if (partial := _partial(source, folder)).exists():
+        with suppress(OSError), _file_lock(source, folder).acquire(blocking=False):
+            for file in list(partial.rglob("*.incomplete")):
+                file.unlink()
+
+
 def check_gguf(path: Path) -> None:
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
@@ -39,11 +59,19 @@ def check_gguf(path: Path) -> None:
             )
 
 
+def _partial(source: HubModel, folder: Path) -> Path:
+    return (folder / f"{source.folder_name}.partial").absolute()
+
+
+def _file_lock(source: HubModel, folder: Path) -> BaseFileLock:
+    return FileLock(folder / f"{source.folder_name}.lock")
+
+
 @contextmanager
 def _lock(source: HubModel, folder: Path, say: Callable[[str], None]) -> Iterator[None]:
-    lock = FileLock(folder / f"{source.folder_name}.lock")
+    lock = _file_lock(source, folder)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=0.2)  # one who looks at the progress has it for a moment
     except Timeout:
         say(f"Waiting for another process that is downloading {source.name}.")
         lock.acquire()
@@ -57,7 +85,7 @@ def _install(source: HubModel, folder: Path, say: Callable[[str], None]) -> Path
     from chat.providers.local.download import download_model
 
     home = (folder / source.folder_name).absolute()
-    partial = home.with_name(f"{home.name}.partial")
+    partial = _partial(source, folder)
     files = download_model(source, partial / "download", say)
     ready = partial / "ready"
     shutil.rmtree(ready, ignore_errors=True)

@@ -16,6 +16,7 @@ from chat.calls.providers import choose, display_name, has_thinking, is_local, t
 from chat.models import Conversation
 from chat.providers.catalog import Provider
 from chat.runtime import runtime
+from chat.views.composer.local_state import local_state
 from chat.views.http.access import signed_in
 
 # A browser has six connections to a site, so no request may wait long for a slow provider.
@@ -56,7 +57,7 @@ def composer_context(conversation: Conversation) -> dict[str, Any]:
         "thinking": _thinks(conversation, provider),
         "effort": conversation.effort,
         "effort_labels": EFFORT_LABELS,
-        "local": runtime.local_model if is_local(provider) else None,
+        "local": local_state(provider),
         "how_to_set_a_key": conf.how_to_set_a_key(),
     }
 

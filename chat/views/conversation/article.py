@@ -42,7 +42,7 @@ class Article:
         self._cards = {call.call_id: call.state for call in message.tool_call_list}
         self._code: dict[str, CodeStream] = {}  # by the id of the call
         self._ending = message.state, message.notice
-        self._waiting = shown.retry, shown.silent_ms
+        self._waiting = shown.retry, shown.silent_ms, shown.awaits_local_model
 
     @property
     def open_length(self) -> int:
@@ -52,8 +52,8 @@ class Article:
     def wait(self, shown: Shown) -> Iterator[Patch]:
         """Show why the reply in flight brings no words, until it does."""
         shown = replace(shown, has_output=self._has_output)
-        if self._waiting != (shown.retry, shown.silent_ms):
-            self._waiting = shown.retry, shown.silent_ms
+        if self._waiting != (shown.retry, shown.silent_ms, shown.awaits_local_model):
+            self._waiting = shown.retry, shown.silent_ms, shown.awaits_local_model
             yield self._footer(shown)
 
     def grow(self, events: Sequence[Event], reasoning_ms: int) -> Iterator[Patch]:

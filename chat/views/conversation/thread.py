@@ -16,6 +16,7 @@ from chat.models.sources import Sources, document_calls, load_document_calls, so
 from chat.render import render_markdown
 from chat.render.files import may_name_files
 from chat.runs.live import LiveRun
+from chat.runtime import runtime
 from chat.views.conversation.linked_files import Files, files_along, files_in, load_files_in
 from chat.views.conversation.meter import load_meter
 from chat.views.conversation.paging import PAGE, Held, Paging
@@ -33,6 +34,12 @@ class Shown:
     silent_ms: int = 0  # for how long it has brought nothing, if that is long
     sources: Sources = field(default_factory=Sources)  # what it may cite
     files: Files = field(default_factory=dict)  # what it may name
+
+    @property
+    def awaits_local_model(self) -> bool:
+        if not self.message.model.startswith("local:") or self.message.model_call_list:
+            return False
+        return not runtime.local_model.is_ready
 
     @property
     def references(self) -> PageReferences:
