@@ -6,7 +6,7 @@ from chat.api.v1.urls import urlpatterns as v1_routes
 from chat.views import approvals, inspect, local_model, relayed, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
-from chat.views.composer import picker, presets, prompt, tool_switches
+from chat.views.composer import accounts, picker, presets, prompt, tool_switches
 from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
 from chat.views.evaluations import actions as evaluating
 from chat.views.evaluations import lists, report
@@ -29,6 +29,9 @@ page_routes = [
     path("local-model", local_model.state, name="local_model"),
     path("local-model/again", local_model.try_again, name="local_model_again"),
     path("servers", tool_switches.servers, name="servers"),
+    path("mcp/connect", accounts.connect, name="mcp_connect"),
+    path("mcp/disconnect", accounts.disconnect, name="mcp_disconnect"),
+    path("mcp/callback/<slug:issuer>", accounts.callback, name="mcp_callback"),
     path("c/<uuid:id>/", pages.conversation, name="conversation"),
     path("list", sidebar.more, name="list"),
     path("relayed/", relayed.listing, name="relayed"),

@@ -25,7 +25,7 @@ READS = """
     chat:title chat:conversation_servers chat:prompt chat:conversation_prompt chat:older chat:newer
     chat:meter chat:result chat:transfer chat:import_progress chat:export_all chat:export chat:file
     chat:approvals chat:approvals_count chat:always_allowed chat:source
-    chat:tool_file chat:first_rows chat:relayed
+    chat:tool_file chat:first_rows chat:relayed chat:mcp_callback
     chat:agent_evaluations chat:evaluations chat:evaluation chat:evaluation_case
     chat:rate chat:rating chat:rating_file chat:agent_ratings
     chat:agent_cases chat:agent_new_case chat:agent_case chat:agent_suite
@@ -37,7 +37,7 @@ WRITES = """
     chat:agent_delete chat:agent_add_documents chat:agent_remove_documents
     set_password create_token revoke_token chat:create chat:rename chat:pin chat:send chat:stop
     chat:compact chat:tools chat:presets chat:conversation_presets chat:delete chat:edit chat:retry
-    chat:approve chat:catch_up chat:take_back
+    chat:approve chat:catch_up chat:take_back chat:mcp_connect chat:mcp_disconnect
     chat:agent_evaluate chat:agent_evaluate_draft
     chat:evaluation_stop chat:evaluation_resume chat:evaluation_delete
     chat:save_rating chat:withdraw_rating chat:rating_case
