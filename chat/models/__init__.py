@@ -10,6 +10,7 @@ from chat.models.entry import MessageEntry, PassageEntry
 from chat.models.evaluation import Evaluation, Result
 from chat.models.imports import Import
 from chat.models.ledger import LedgerEntry
+from chat.models.mcp_secret import McpSecret
 from chat.models.message import Message, ToolCall
 from chat.models.model_call import ModelCall
 from chat.models.prefix import Prefix
@@ -33,6 +34,7 @@ __all__ = [
     "Import",
     "JournalEntry",
     "LedgerEntry",
+    "McpSecret",
     "Message",
     "MessageEntry",
     "ModelCall",

@@ -159,7 +159,7 @@ def _take_up(
     stored = Stored.load(run.pk)
     path = (tree := conversation.tree()).path(conversation.leaf_id)
     calls = path[-1].tool_call_list
-    approvers = {tool.name: tool.approver for tool in available_tools()}
+    approvers = {tool.name: tool.approver for tool in available_tools(conversation.owner_id)}
     allowed = {
         call.call_id
         for call in calls
@@ -199,5 +199,6 @@ def _keep_to_agent(conversation: Conversation, agent: Agent | None) -> None:
     """The run keeps its version, but not a tool that the agent has lost since. Nothing is saved."""
     if agent:
         (current := copy(conversation)).follow(agent.current)
-        lost = [tool.name for tool in available_tools() if not current.allows_tool(tool.name)]
+        available = available_tools(conversation.owner_id)
+        lost = [tool.name for tool in available if not current.allows_tool(tool.name)]
         conversation.tools_barred = [*conversation.tools_barred, *lost]

@@ -333,7 +333,7 @@ def plan_run(
     allowed_ids: Collection[str] = (),
 ) -> Plan:
     """Put together the model and the toolbox that the loop is given."""
-    available, searched = available_tools(), large_files(path)
+    available, searched = available_tools(run.conversation.owner_id), large_files(path)
     conversation = narrowed(run.conversation, switches.only_tools)
     if searched and runs_code(conversation, provider, available):
         # Code can count and sum a table, and a search would only tempt the model to guess.
@@ -360,7 +360,9 @@ def foresee(conversation: Conversation, switches: Switches) -> tuple[Provider, b
         conversation = _stored(Conversation.objects.all(), conversation)
     provider = _configure(Run(conversation=conversation), switches, conversation.usable_agent())
     return provider, runs_code(
-        narrowed(conversation, switches.only_tools), provider, available_tools()
+        narrowed(conversation, switches.only_tools),
+        provider,
+        available_tools(conversation.owner_id),
     )
 
 

@@ -14,6 +14,7 @@ from chat.models import ToolCall
 from chat.models.sources import sources_of
 from chat.render.arguments import render_code
 from chat.render.files import LinkedFile
+from chat.tools.mcp.results import server_to_connect
 from chat.views.conversation.linked_files import Place
 
 register = template.Library()
@@ -98,3 +99,9 @@ def _spelled_out(value: object) -> str:
     if isinstance(value, str) and value.strip():
         return value
     return json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def account_to_connect(call: ToolCall) -> dict[str, str] | None:
+    server = server_to_connect(call.result)
+    return None if server is None else {"name": server}

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group, Permission
 from django.test import Client
 
 from agentsite.models import SignInLink
-from chat.models import Agent, AgentVersion, ApiToken, Import, Message, Passage, Vector
+from chat.models import Agent, AgentVersion, ApiToken, Import, McpSecret, Message, Passage, Vector
 from chat.search import documents, index
 from chat.search.messages import index_messages
 
@@ -46,6 +46,7 @@ def furnish(user):
     user.identities.create(issuer="https://id.example.com", subject=user.username)
     Import.objects.create(owner=user, file_name="秘密.json", state="done")
     ApiToken.objects.issue(user, agents=[private])
+    McpSecret.objects.swap(user.pk, f"account/{user.pk}", None, "{}", None)
     answer.prefixes.create(digest=f"{user.pk}/:")
     SignInLink.objects.issue(user, "")
     LogEntry.objects.log_actions(user.pk, [group], ADDITION)

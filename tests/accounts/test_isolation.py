@@ -63,6 +63,7 @@ class Visit:
             "object_id": conversation.pk,
             "app_label": "chat",
             "url": "nowhere",
+            "issuer": "nobody",
         }
         self.reply = reply
         Message.objects.filter(pk=reply.pk).update(notice="Cut short.")  # so that it can be rated
@@ -142,7 +143,7 @@ def admin_pages():
 
 def test_the_owner_finds_what_the_others_must_not(visit, owner):
     responses = visit(browser(owner), "GET", routes("read"))
-    assert other_than(responses, 200, 204) == {"chat:inspect": 302}
+    assert other_than(responses, 200, 204) == {"chat:inspect": 302, "chat:mcp_callback": 404}
     for name in ("home", "search", "export_all", "transfer", "agents"):
         assert "秘密" in text(responses[f"chat:{name}"]), name
 

@@ -55,7 +55,7 @@ def test_what_other_clients_write_is_understood(configure, tmp_path):
         ("[]", "must have the form"),
         ({}, 'either a "command" or a "url"'),
         ({"url": "s3cret"}, '"url" must be an address'),
-        ({"url": "http://127.0.0.1", "type": "sse"}, "'sse' is not supported"),
+        ({"url": "http://127.0.0.1", "type": "ws"}, "'ws' is not supported"),
         ({"command": "x", "args": "s3cret"}, "args: Input should be a valid list"),
         ({"command": "x", "env": {"K": "s3cret${UNSET_HERE}"}}, "UNSET_HERE is not set"),
         ({"command": "x", "approval": ["t"]}, '{"except"'),

@@ -41,7 +41,8 @@ class Command(BaseCommand):
 
 
 def listing() -> Iterator[str]:
-    for tool in available_tools():
+    is_personal = any(server.state == "personal" for server in runtime.mcp.states())
+    for tool in available_tools(command_user(None).pk if is_personal else None):
         yield from describe(tool)
     for server in runtime.mcp.states():
         yield f"MCP server {server.name}: {server.state} - {server.problem}".removesuffix(" - ")
@@ -65,9 +66,10 @@ def call(name: str, arguments: str) -> str:
     # No permission is checked: whoever can run commands can read and change everything.
     context = ToolContext(command_user(None), conversation_id="")
     # But a call by hand counts as the owner's decision, which must be theirs to take.
-    if (tool := available_tools().get(name)) and not is_permitted(context.user, tool.approver):
+    tools = available_tools(context.user.pk)
+    if (tool := tools.get(name)) and not is_permitted(context.user, tool.approver):
         raise CommandError(f"Only someone with the permission {tool.approver} can call {name}.")
-    result = asyncio.run(available_tools().run(ToolUse("direct", name, arguments), context))
+    result = asyncio.run(tools.run(ToolUse("direct", name, arguments), context))
     if result.is_error:
         say(result.content)
         sys.exit(1)

@@ -143,6 +143,8 @@ def check_mcp_servers() -> Iterator[Finding]:
     for server in servers.states():
         if server.state == "ready":
             yield Finding("ok", f"{server.name} answers. Tools: {server.tool_count}")
+        elif server.state == "personal":
+            yield Finding("ok", f"{server.name} answers. Each user connects it under Tools")
         else:
             problem = server.problem or f"it did not answer within {MCP_WAIT_SECONDS} s"
             yield Finding("FAIL", f"{server.name}: {problem}")

@@ -1,1 +1,1 @@
-"""Tools from MCP servers. Only `session` imports the SDK, which is slow to load."""
+"""Tools from MCP servers. Only `session` and `oauth` import the SDK, which is slow to load."""

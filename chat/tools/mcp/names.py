@@ -22,6 +22,11 @@ def tool_name(server: str, tool: str, taken: Container[str] = ()) -> str:
     return name
 
 
+def may_be_of(server: str, name: str) -> bool:
+    """Whether the server could have a tool of this name."""
+    return name.startswith((f"{server}__", _with_digest(server, "", "").partition("__")[0] + "__"))
+
+
 def slug(text: str) -> str:
     return "_".join(re.findall(r"[A-Za-z0-9]+", text))
 

@@ -71,6 +71,13 @@ def connect_first(server: str) -> str:
     )
 
 
+def server_to_connect(result: str) -> str | None:
+    """The inverse of `connect_first`."""
+    before, _, after = connect_first("\0").partition("\0")
+    is_one = result.startswith(before) and result.endswith(after)
+    return result[len(before) : -len(after)] if is_one else None
+
+
 def outcome_unknown(server: str) -> str:
     return (
         f"The connection to the MCP server {server} was lost during the call: outcome "

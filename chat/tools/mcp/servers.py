@@ -7,6 +7,7 @@ turn, and daphne's cannot start processes on Windows.
 import asyncio
 import json
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -29,29 +30,45 @@ FIRST_WAIT_SECONDS = 8
 UNUSED_CHECK_SECONDS = 0.5
 
 
-class ServerTool:
+class ListedTool(ABC):
     is_async = True
     approver = ""
 
-    def __init__(
-        self, name: str, listed: Listed, connection: Connection, in_background: InBackground
-    ) -> None:
-        self.name, self.source = name, connection.name
+    def __init__(self, name: str, listed: Listed, server: str, entry: ServerEntry) -> None:
+        self.name, self.source = name, server
         self.schema = ToolSchema(name, listed.about, listed.parameters)
-        self.approval = connection.entry.needs_approval(listed.name)
-        self.permission = connection.entry.permission
+        self.approval = entry.needs_approval(listed.name)
+        self.permission = entry.permission
         self.timeout: float | None = None
-        self._listed, self._connection = listed, connection
-        self._in_background = in_background
+        self._listed = listed
 
     async def invoke(
         self, arguments: dict[str, Any], context: ToolContext | None, in_thread: InThread
     ) -> object:
         shapes = self._listed.parameters["properties"]
         arguments = {key: _unwrap(value, shapes.get(key, {})) for key, value in arguments.items()}
-        call = self._in_background(self._connection.call(self._listed.name, arguments))
-        result = await asyncio.wrap_future(call)
+        result = await self._call(arguments, context)
         return await asyncio.to_thread(read_result, result, self._listed.name)
+
+    @abstractmethod
+    async def _call(
+        self, arguments: dict[str, Any], context: ToolContext | None
+    ) -> dict[str, Any]: ...
+
+
+class ServerTool(ListedTool):
+    """Called over the connection that all users share."""
+
+    def __init__(
+        self, name: str, listed: Listed, connection: Connection, in_background: InBackground
+    ) -> None:
+        super().__init__(name, listed, connection.name, connection.entry)
+        self._connection, self._in_background = connection, in_background
+
+    async def _call(self, arguments: dict[str, Any], context: ToolContext | None) -> dict[str, Any]:
+        call = self._in_background(self._connection.call(self._listed.name, arguments))
+        result: dict[str, Any] = await asyncio.wrap_future(call)
+        return result
 
 
 def _unwrap(value: object, shape: dict[str, Any]) -> object:
@@ -75,6 +92,9 @@ class Servers:
         self._submit = in_background
         self._is_used = False
         self.update(entries)
+
+    def entries(self) -> dict[str, ServerEntry]:
+        return {connection.name: connection.entry for connection in self._connections}
 
     def states(self) -> list[ServerState]:
         return [connection.state() for connection in self._connections]

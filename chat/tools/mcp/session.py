@@ -57,6 +57,7 @@ class Session:
         self._name, self._entry, self._log, self._on_change = name, entry, log, on_change
         self._status = 0  # of the latest POST; the SDK's errors leave it out
         self.has_opened = self.has_ended = False
+        self.tokens_sent: set[str] = set()
         self.wants_account = False  # by the latest answer
 
     @asynccontextmanager
@@ -143,6 +144,8 @@ class Session:
             self._on_change()
 
     async def _on_response(self, response: httpx2.Response) -> None:
+        if self._auth and (header := response.request.headers.get("Authorization")):
+            self.tokens_sent.add(header.removeprefix("Bearer "))
         if response.request.method == "POST" or self._entry.is_sse:
             self._status = response.status_code
             # With headers of its own and no challenge, the likelier cause is a wrong key in them.

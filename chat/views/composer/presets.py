@@ -151,7 +151,10 @@ def _current(conversation: Conversation, form: PresetForm) -> dict[str, Any]:
 
 def _apply(user: Any, conversation: Conversation, agent: Agent) -> Context:
     """Only the tools that are off are copied, so a preset has no way to grant one."""
-    preset, usable = agent.current, {tool.name for tool in usable_tools(user, available_tools())}
+    preset, usable = (
+        agent.current,
+        {tool.name for tool in usable_tools(user, available_tools(user.pk))},
+    )
     unlisted = set() if preset.tools is None else usable - set(preset.tools)
     notes, model, tools_off = [], preset.model, sorted({*preset.tools_off, *unlisted})
     if _is_gone(model):

@@ -17,8 +17,10 @@ from chat.agent.messages import ToolSchema
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.tokens import READ_RESULT
 from chat.models import Agent, Conversation
+from chat.models.users import is_permitted
 from chat.runs.refusals import check_writable
 from chat.runs.tools import offer
+from chat.runs.tools.accounts import accounts_of, connected_of
 from chat.runs.tools.available import available_tools
 from chat.runs.tools.sandbox import sandbox_problem
 from chat.runtime import runtime
@@ -56,7 +58,7 @@ def tools_context(
     states = runtime.mcp.states()
     # Not the tools themselves, which a template would call.
     groups: dict[str, list[ToolSchema]] = defaultdict(list)
-    usable = offer.usable_tools(user, available_tools())
+    usable = offer.usable_tools(user, available_tools(user.pk))
     inside = [tool for tool in usable if conversation.allows_tool(tool.name)]
     for tool in inside:
         if (source := PurePath(tool.source).name) not in listed:  # without the server's folders
@@ -72,14 +74,28 @@ def tools_context(
         "lacking_tools": sorted(filter(conversation.allows_tool, lacking)) if is_known else [],
         "has_no_tools": is_known and not inside,
         "servers": states,
+        "accounts": _accounts(user, states),
         "tool_groups": list(groups.items()),
         "tools_off": conversation.tools_off,
         "local_tools": offer.LOCAL_TOOLS,
     }
 
 
+def _accounts(user: Any, states: Iterable[ServerState]) -> list[dict[str, str]]:
+    """Those that the user has connected, and those that a server asks for."""
+    accounts = accounts_of(user.pk)
+    shown = {server.name: "" for server in states if server.state == "personal"}
+    for name, connected in connected_of(accounts).items():
+        shown[name] = "lapsed" if connected.has_lapsed else "connected"
+    return [
+        {"name": name, "state": shown[name]}
+        for name, account in accounts.items()
+        if name in shown and is_permitted(user, account.entry.permission)
+    ]
+
+
 def _is_connecting(servers: Iterable[ServerState]) -> bool:
-    return any(server.state not in ("ready", "down") for server in servers)
+    return any(server.state in ("idle", "connecting") for server in servers)
 
 
 @transaction.atomic
