@@ -1,0 +1,38 @@
+"""Connecting an account at an MCP server, from the Tools menu and from a call's card."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.actions import button, send, wait_until_idle
+from tests.mcp.hosted import hosted_server
+from tests.support.provider import Call, Reply
+
+
+def test_an_account_is_connected_lapses_and_is_disconnected(window, start_site, provider, tmp_path):
+    with hosted_server(tmp_path) as hosted:
+        name = 'Ann\'s "notes"'
+        (config := tmp_path / "mcp.json").write_text(json.dumps({"servers": {name: hosted.entry}}))
+        (page := window.new_page()).goto(start_site(AGENT_MCP_CONFIG=config).link)
+        tools = page.get_by_text("Tools", exact=True)
+        tools.click()
+        with page.expect_navigation():
+            button(page, "Connect").click()
+        tools.click()
+        whoami = page.get_by_role("checkbox", name="whoami")
+        provider.script(Reply(Call(whoami.input_value(), {})), Reply("Please connect."))
+        tools.click()
+        hosted.control(end=["access", "refresh"])
+        send(page, "Who am I?")
+        expect(page.get_by_text("Please connect.")).to_be_visible()
+        wait_until_idle(page)
+        address = page.url
+        with page.expect_navigation():
+            button(page.locator(".tool"), "Connect again").click()
+        assert (page.url, hosted.control()["live"]) == (address, 1)
+        tools.click()
+        with page.expect_navigation():
+            button(page, "Disconnect").click()
+        tools.click()
+        expect(button(page, "Connect")).to_be_visible()
+        expect(whoami).to_have_count(0)
