@@ -14,7 +14,7 @@ from filelock import FileLock
 from chat.files import environment
 from chat.files.settings_file import Stamp, stamp
 from chat.providers.catalog import Provider, ProviderSettingError
-from chat.providers.configured import Option, read_providers, variables
+from chat.providers.configured import Option, known_providers, read_providers, variables
 from chat.providers.provider_file import Entry, read_entries
 
 logger = logging.getLogger(__name__)
@@ -88,6 +88,7 @@ class LiveFiles:
         self.stamps, self._inputs = self._stamp_files(), None
         try:
             entries = read_entries(self._path)
+            known_providers(lambda name: "", self._path, entries)  # checks their profiles
             if self._env_files:
                 environment.reload(self._env_files, ProviderSettingError)
             self._entries, self.unreadable = entries, ""

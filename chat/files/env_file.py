@@ -39,7 +39,7 @@ def with_values(text: str, values: Mapping[str, str]) -> str:
     parts, missing = [], dict(values)
     for line in parse_stream(io.StringIO(text)):
         source = line.original.string
-        if line.key in values and (found := _ASSIGNMENT.match(source)):
+        if line.key and line.key in values and (found := _ASSIGNMENT.match(source)):
             missing.pop(line.key, None)
             rest = found["rest"]
             if value := values[line.key]:

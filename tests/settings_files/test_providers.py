@@ -1,12 +1,15 @@
 """Changing providers with no restart: through the functions behind the page, and by hand."""
 
+import asyncio
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import httpx
 import pytest
+from django.views.debug import ExceptionReporter
 
 from chat import conf
 from chat.api.v1.models import _names
@@ -14,6 +17,7 @@ from chat.conf import edit_providers as edit
 from chat.conf.editing import Refused, read_only_reason
 from chat.files.env_file import read_env, with_values
 from chat.providers.catalog import Price
+from chat.runtime.model_lists import ModelLists
 from chat.views.composer.picker import picker_context
 
 pytestmark = pytest.mark.usefixtures("own_home")
@@ -175,6 +179,7 @@ def test_what_the_environment_or_a_setting_gives_is_fixed(own_home, settings):
         (".env", "sk-secret\n"),
         (".env", "DEEPSEEK_API_KEY=sk-secret\nAGENT_PROVIDER=nobody\n"),
         ("providers.toml", "[providers.work\n"),
+        ("providers.toml", "[providers.work]\nprofile = 'none'\n"),
         ("providers.toml", "[providers.work]\nbase_url = 'nowhere'\n"),
     ],
 )
@@ -183,11 +188,34 @@ def test_a_faulty_edit_leaves_what_worked_and_is_logged_once(own_home, caplog, n
     before = in_force()
     (own_home / name).write_text(text)
     assert in_force() == in_force() == before
+    assert conf.known_providers()["deepseek"].api_key
     assert len(conf.problems()) == len(caplog.records) == 1
     assert "sk-secret" not in caplog.text
     (own_home / name).unlink()
     (own_home / ".env").write_text("OPENAI_API_KEY=k\nAGENT_MAX_STEPS=many\n")
     assert (conf.providers()[0].name, conf.problems(), conf.max_steps()) == ("openai", [], 50)
+
+
+async def test_a_new_key_gets_its_own_list_of_models():
+    def answer(request):
+        return httpx.Response(200, json=[{"id": request.headers["authorization"][-3:]}])
+
+    async with httpx.AsyncClient(transport=httpx.MockTransport(answer)) as client:
+        lists = ModelLists(asyncio.create_task, lambda url: client)
+        for key in ("one", "two"):
+            edit.save_provider("work", address=HERE, key=key, model="a")
+            assert await lists.of(conf.providers(), 30) == {"work": [key]}
+
+
+def test_an_error_report_shows_no_key():
+    edit.save_provider("deepseek", key="sk-" + "old".upper())
+    with pytest.raises(Refused) as caught:
+        edit.save_provider("work", key="sk-" + "new".upper(), address=HERE, make_default=True)
+    frames = ExceptionReporter(None, caught.type, caught.value, caught.tb).get_traceback_frames()
+    shown = repr([list(frame["vars"]) for frame in frames if "conf" in frame["filename"]])
+    assert "'key'" in shown
+    assert "sk-OLD" not in shown
+    assert "sk-NEW" not in shown
 
 
 CHILD = """
