@@ -110,7 +110,7 @@ def embedding_provider() -> Provider | None:
         fault = "must be PROVIDER:MODEL, such as openai:text-embedding-3-small"
     elif provider is None:
         fault = f"{name} is not set up. Set its key, or give its base_url in {providers_file()}"
-    elif provider.profile.protocol != "openai" or provider.profile.name == "local":
+    elif provider.profile.protocol == "anthropic" or provider.profile.name == "local":
         fault = f"{name} has no /embeddings. Choose another provider"
     else:
         return replace(provider, model=model)

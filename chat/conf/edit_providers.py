@@ -21,7 +21,7 @@ from chat.providers.profiles import PROFILES
 from chat.providers.provider_file import NAME, Entry, parse_entries
 
 # They apply to whichever provider is the default.
-OF_THE_DEFAULT = ("AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL")
+OF_THE_DEFAULT = ("AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL", "AGENT_PROTOCOL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,7 +239,7 @@ class _Draft:
         """The old default keeps what `OF_THE_DEFAULT` gave it, and the new one gets none of it."""
         if name == (old := self.default):
             return
-        address, key, model = map(self.change.option, OF_THE_DEFAULT)
+        address, key, model, protocol = map(self.change.option, OF_THE_DEFAULT)
         for variable in OF_THE_DEFAULT:
             self.change.set(variable, "")
         self.default = name
@@ -251,6 +251,8 @@ class _Draft:
             self.set_address(old, address.rstrip("/"))
         if model:
             self.set_model(old, model)
+        if protocol:
+            self.put(old, "protocol", value=protocol)
         if key:
             self.change.set(self._new_variable(old), key)
 

@@ -51,6 +51,7 @@ class Provider:
     prices: Mapping[str, Price] = field(default_factory=dict)
     # The models that the settings name, each with the fields of its profile that they change.
     models: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    chosen_protocol: str = ""  # by the providers file. The one in use is the profile's.
     client: httpx.AsyncClient | None = None  # in place of the network, for a scripted model
     offered: tuple[str, ...] | None = None  # the only models that users are shown
 

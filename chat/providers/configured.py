@@ -8,13 +8,14 @@ from urllib.parse import urlsplit
 from chat.providers.catalog import Price, Provider, ProviderSettingError
 from chat.providers.profile import Profile
 from chat.providers.profiles import PROFILES
+from chat.providers.protocol_choice import with_protocol
 from chat.providers.provider_file import Entry
 
 Option = Callable[[str], str]  # looks up a setting by name
 Entries = dict[str, Entry]
 NO_ENTRY = Entry()
 SETTINGS = (
-    *("AGENT_PROVIDER", "AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL"),
+    *("AGENT_PROVIDER", "AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL", "AGENT_PROTOCOL"),
     *(profile.key_name for profile in PROFILES.values()),
 )
 
@@ -52,7 +53,7 @@ def known_providers(option: Option, path: Path, entries: Entries) -> dict[str, P
         profile = PROFILES[name] if entry is NO_ENTRY else _profile(name, entry, path)
         # Giving one of a vendor's models a price must not make it the default.
         usual = profile.default_model if name == profile.name else ""
-        known[name] = Provider(
+        provider = Provider(
             name=name,
             profile=profile,
             base_url=(entry.base_url or profile.base_url).rstrip("/"),
@@ -68,7 +69,10 @@ def known_providers(option: Option, path: Path, entries: Entries) -> dict[str, P
                 model: settings.model_dump(exclude={"price"}, exclude_none=True)
                 for model, settings in entry.models.items()
             },
+            chosen_protocol=entry.protocol,
         )
+        setting = f"providers.{name}.protocol in {path}"
+        known[name] = with_protocol(provider, entry.protocol, setting)
     return known
 
 
@@ -129,13 +133,15 @@ def as_default(provider: Provider, option: Option, window: int | None = None) ->
         profile = replace(provider.profile, key_name="AGENT_API_KEY")
         provider = replace(provider, profile=profile, api_key=api_key)
     offered = provider.offered
-    return replace(
+    provider = replace(
         provider,
         offered=offered if offered is None or model in offered else (model, *offered),
         base_url=option("AGENT_BASE_URL").rstrip("/") or provider.base_url,
         model=model,
         models=models,
     )
+    protocol = option("AGENT_PROTOCOL") or provider.chosen_protocol
+    return with_protocol(provider, protocol, "AGENT_PROTOCOL")
 
 
 def _check(provider: Provider, entry: Entry | None, path: Path, is_default: bool) -> None:

@@ -41,6 +41,7 @@ class ModelEntry(_Section):
 
 class Entry(_Section):
     profile: str = ""
+    protocol: str = ""
     base_url: str = ""
     key_variable: str = ""
     model: str = ""
