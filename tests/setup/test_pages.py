@@ -5,10 +5,12 @@ import sys
 from decimal import Decimal
 
 import pytest
+from django.template.loader import render_to_string
 from django.test import Client
 from django.views.debug import ExceptionReporter
 
 from chat import conf
+from chat.agent.notices import Notice, quoting
 from chat.conf import edit_providers
 from chat.runtime import runtime
 from tests.accounts.routes import routes
@@ -180,6 +182,15 @@ def test_mcp_servers(page, home):
     path.write_text("{")
     assert "not valid JSON" in page.get("/setup/servers/").text
     del port
+
+
+def test_a_notice_about_a_key_leads_here():
+    def link(notice):
+        return render_to_string("chat/setup/link.html", {"notice": notice})
+
+    refused = Notice("key_refused", provider="DeepSeek", status="", setting="DEEPSEEK_API_KEY")
+    assert 'href="/setup/"' in link(quoting(refused, "No."))
+    assert link(Notice("no_cases")) == link("key_refused") == ""
 
 
 def statuses(client, method, *kinds):

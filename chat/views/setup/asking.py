@@ -24,6 +24,7 @@ from chat.providers.listing import NoListing, list_models
 from chat.providers.profiles import PROFILES
 from chat.runtime import runtime
 from chat.views.http.access import signed_in
+from chat.views.notices import translated
 from chat.views.setup.access import require_superuser
 
 DOUBLE_CLICK_SECONDS = 2
@@ -82,7 +83,7 @@ def first_model(profile: str, address: str, key: str) -> str:
         names = runtime.in_background(list_models(server, runtime.client_for)).result()
     except NoListing as error:
         text = gettext("The server gave no list (%(cause)s). Check its address, or type a model.")
-        raise ValidationError({"model": text % {"cause": error}}) from None
+        raise ValidationError({"model": text % {"cause": translated(str(error))}}) from None
     if not names:
         raise ValidationError({"model": gettext("The server lists no chat model. Type one.")})
     return names[0]

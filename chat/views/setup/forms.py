@@ -199,7 +199,7 @@ class OfferedForm(ProviderForm):
     shown_reach = forms.CharField()
     ticked = NamesField(required=False)
     were_ticked = NamesField(required=False)
-    model = text_field(_("Another model"), required=False)
+    model = text_field(_("Add a model by its name"), required=False)
 
     def prepare(self) -> None:
         self.reach_now = "every" if self.provider.offered is None else "listed"

@@ -72,9 +72,9 @@ def _find(name: str) -> ServerInfo:
 
 
 def _servers() -> tuple[list[ServerInfo], str]:
-    """Or none, and what is wrong with the file."""
+    """And what is wrong with the file, if anything."""
     try:
-        return list_servers(), ""
+        return list_servers(), runtime.mcp.problem()
     except Refused as refusal:
         return [], str(refusal)
 
