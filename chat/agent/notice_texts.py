@@ -280,6 +280,10 @@ TEXTS = {
     "no_model_list": gettext_noop(
         "No model list (%(cause)s), so the picker has the configured models"
     ),
+    "list_timed_out": gettext_noop("no answer in %(seconds)s seconds"),
+    "list_unreachable": gettext_noop("the connection failed"),
+    "list_too_large": gettext_noop("the answer is too large"),
+    "not_a_model_list": gettext_noop("the answer is not a list of models"),
     "no_model_to_offer": gettext_noop(
         "It has no model to offer. Check its address and key, and name a model for it in %(file)s."
     ),

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 
+from chat.agent.notices import Notice
 from chat.net import ClientFor
 from chat.providers.catalog import Provider
 from chat.providers.protocols import PROTOCOLS
@@ -31,9 +32,9 @@ async def list_models(provider: Provider, client_for: ClientFor) -> list[str]:
         async with asyncio.timeout(SECONDS):
             body = await _get(provider, client_for)
     except TimeoutError:
-        raise NoListing(f"no answer in {SECONDS} seconds") from None
+        raise NoListing(Notice("list_timed_out", seconds=SECONDS)) from None
     except NETWORK_ERRORS:
-        raise NoListing("the connection failed") from None
+        raise NoListing(Notice("list_unreachable")) from None
     model_name = PROTOCOLS[provider.profile.protocol].model_name
     names = {model_name(provider.profile, _id(item)) for item in _items(body)}
     return sorted(name for name in names if name and not _NOT_FOR_CHAT.search(name))
@@ -50,7 +51,7 @@ async def _get(provider: Provider, client_for: ClientFor) -> bytes:
         async for chunk in response.aiter_bytes():
             body += chunk
             if len(body) > MAX_BYTES:
-                raise NoListing("the answer is too large")
+                raise NoListing(Notice("list_too_large"))
         return bytes(body)
 
 
@@ -61,7 +62,7 @@ def _items(body: bytes) -> list[object]:
         listing = None
     items = listing.get("data") if isinstance(listing, dict) else listing
     if not isinstance(items, list):
-        raise NoListing("the answer is not a list of models")
+        raise NoListing(Notice("not_a_model_list"))
     return items[:MAX_MODELS]
 
 
