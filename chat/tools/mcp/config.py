@@ -53,9 +53,9 @@ class OAuthClient(BaseModel):
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
-    client_id: Trimmed = Field("", validation_alias=AliasChoices("client_id", "clientId"))
+    client_id: Trimmed = Field(default="", validation_alias=AliasChoices("client_id", "clientId"))
     client_secret: Trimmed = Field(
-        "", validation_alias=AliasChoices("client_secret", "clientSecret"), repr=False
+        default="", validation_alias=AliasChoices("client_secret", "clientSecret"), repr=False
     )
     issuer: Trimmed = ""
     scopes: list[Trimmed] | None = None
