@@ -30,7 +30,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     servers = runtime.mcp.configured()
     if servers and (not is_poll or any(each.state == "idle" for each in servers.states())):
         servers.connect()
-    context = _rows() | {"form": ServerForm()}
+    context: dict[str, Any] = {**_rows(), "form": ServerForm()}
     context["asks_again"] |= not is_poll
     return page(request, "server_list" if is_poll else "servers", context)
 
