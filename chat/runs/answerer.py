@@ -1,6 +1,6 @@
 """The model of a live run: it keeps each request inside the window, and has it recorded."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
@@ -63,8 +63,11 @@ class Answerer:
         tree: Tree[Message],
         only_tools: Sequence[str] | None = None,
         output_schema: Mapping[str, Any] | None = None,
+        *,
+        hand_over: Callable[[Provider], tuple[Tools, bool]],
     ) -> None:
-        self._recorder, self._tools = recorder, tools
+        """`hand_over` gives the tools and the thinking of a model that takes this one's place."""
+        self._recorder, self._tools, self._hand_over = recorder, tools, hand_over
         self._only_tools, self._output_schema = only_tools, output_schema
         self._tree, self._path = tree, tree.path(recorder.reply.pk)
         self._calibration = calibration_of(self._path)
@@ -154,7 +157,10 @@ class Answerer:
             if conversation.model or conversation.kind != Conversation.Kind.CHAT:
                 raise
             provider = await self._recorder.worker.database.read(choose)
-            await self._recorder.change_model(provider.model_name)
+            self._tools, thinking = await self._recorder.worker.database.read(
+                self._hand_over, provider
+            )
+            await self._recorder.change_model(provider.model_name, thinking)
             await self._recorder.worker.database.read(self._fit_to, provider)
             await self._connect()
 

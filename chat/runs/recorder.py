@@ -75,8 +75,8 @@ class Recorder:
         assert call.response.reply.ending is not None
         return call.response.reply.ending
 
-    async def change_model(self, model: str) -> None:
-        await self._write(writes.change_model, self.reply, model)
+    async def change_model(self, model: str, thinking: bool) -> None:
+        await self._write(writes.change_model, self.reply, model, thinking)
 
     async def end_summary(self, compacted: Compacted, is_last: bool) -> None:
         await self._write(writes.end_summary, self.reply, compacted, is_last)

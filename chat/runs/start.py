@@ -333,6 +333,29 @@ def plan_run(
     allowed_ids: Collection[str] = (),
 ) -> Plan:
     """Put together the model and the toolbox that the loop is given."""
+    tools_of = partial(_tools_of, worker, run, agent, path, switches)
+    recorder = Recorder(worker, run, stored, call_ids(tree), switches.raw)
+    runner = ToolRunner(recorder, tools := tools_of(provider), path, allowed_ids)
+
+    def hand_over(successor: Provider) -> tuple[Tools, bool]:
+        runner.tools = tools_of(successor)
+        is_chosen = switches.thinking is not None or run.conversation.thinking is not None
+        return runner.tools, run.thinking if is_chosen else thinks_by_default(successor)
+
+    asked = switches.only_tools, switches.output_schema
+    model = Answerer(recorder, provider, tools, tree, *asked, hand_over=hand_over)
+    history = [message.value() for message in path]
+    return Plan(recorder, model, runner, tree, history, switches.only_compacts)
+
+
+def _tools_of(
+    worker: Worker,
+    run: Run,
+    agent: Agent | None,
+    path: Sequence[Message],
+    switches: Switches,
+    provider: Provider,
+) -> Tools:
     available, searched = available_tools(run.conversation.owner_id), large_files(path)
     conversation = narrowed(run.conversation, switches.only_tools)
     if searched and runs_code(conversation, provider, available):
@@ -341,15 +364,7 @@ def plan_run(
     searches = can_search(run.conversation, agent, searched)
     offered = tools_for(conversation, provider, available, searches, bool(branch_labels(path)))
     tools = Tools(offered, conditions(worker.run_sync_tool))
-    if switches.wrap_tools:
-        tools = switches.wrap_tools(tools)
-    recorder = Recorder(worker, run, stored, call_ids(tree), switches.raw)
-    model, runner = (
-        Answerer(recorder, provider, tools, tree, switches.only_tools, switches.output_schema),
-        ToolRunner(recorder, tools, path, allowed_ids),
-    )
-    history = [message.value() for message in path]
-    return Plan(recorder, model, runner, tree, history, switches.only_compacts)
+    return switches.wrap_tools(tools) if switches.wrap_tools else tools
 
 
 def foresee(conversation: Conversation, switches: Switches) -> tuple[Provider, bool]:

@@ -75,12 +75,12 @@ def add_reply(run: Run, parent_id: int, **conversation_fields: Any) -> Message:
     return message
 
 
-def change_model(run: Run, reply: Message, model: str) -> list[Message]:
+def change_model(run: Run, reply: Message, model: str, thinking: bool) -> list[Message]:
     """Before the run's first call."""
     with holding(run):
-        Run.objects.filter(pk=run.pk).update(model=model)
+        Run.objects.filter(pk=run.pk).update(model=model, thinking=thinking)
         Message.objects.filter(pk=reply.pk).update(model=model)
-    run.model = model
+    run.model, run.thinking = model, thinking
     return [reply.changed(model=model)]
 
 

@@ -72,7 +72,8 @@ def test_a_provider_set_up_by_hand_ends_the_download_and_answers_the_question(
     hub.repositories[DEFAULT.repository] = hub.repositories["me/tiny"]
     client = connect(start_local(AGENT_PROVIDER="", AGENT_MODEL="", MY_KEY=provider.key))
     wait_for(lambda: hub.stalled)
-    send(client, conversation)
+    untouched = {"message": "天气？", "model": "", "thinking": "off"}
+    assert client.post(f"/c/{conversation.pk}/send", data=untouched).status_code == 302
     provider.script(Reply("晴"))
 
     (written := tmp_path / "new.toml").write_text(
@@ -84,6 +85,10 @@ def test_a_provider_set_up_by_hand_ends_the_download_and_answers_the_question(
     wait_until_idle()
     assert answer(conversation) == ("done", "", "晴")
     assert Run.objects.get().model == Message.objects.last().model == "mine:deepseek-flash"
+    body = provider.requests[0]
+    assert body["thinking"] == {"type": "enabled"}
+    assert "fetch_url" in [tool["function"]["name"] for tool in body["tools"]]
+    assert Conversation.objects.get().thinking is None
     wait_for(lambda: not hub.stalled)
     assert list(settings.AGENT_HOME.rglob("*.incomplete")) == []
     assert "hx-get" not in shown(client, 'value="mine:deepseek-flash"')

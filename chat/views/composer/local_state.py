@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from chat import conf
-from chat.calls.providers import is_local
+from chat.calls.providers import choose, is_local
+from chat.models import Conversation
 from chat.providers.catalog import Provider
 from chat.providers.local import LocalModel
 from chat.providers.local.model import progress_of
@@ -29,3 +30,10 @@ def local_state(provider: Provider) -> LocalState | None:
     if progress := progress_of(provider.model, conf.home() / "models"):
         return LocalState(True, progress)
     return LocalState(launch.is_pending, problem=launch.problem) if launch else LocalState()
+
+
+def awaits_its_model(conversation: Conversation) -> bool:
+    """Whether its thinking is up to a default model that is not here yet, and may be replaced."""
+    if conversation.agent_name or conversation.thinking is not None:
+        return False
+    return is_local(provider := choose()) and not runtime.local_model.model(provider)

@@ -25,6 +25,7 @@ from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.agents import agent_changes
 from chat.views.composer.cancelling import cancel_message, refuse_if_cancelled
 from chat.views.composer.forms import ComposerForm, checked, posted_leaf
+from chat.views.composer.local_state import awaits_its_model
 from chat.views.composer.prompt import take_first_prompt
 from chat.views.composer.tool_switches import switch_tools
 from chat.views.conversation.pages import gone
@@ -187,6 +188,9 @@ async def _send(request: HttpRequest, conversation: Conversation, form: Composer
     data = checked(form).cleaned_data
     take_first_prompt(conversation, form.data)
     switches = replace(form.switches(), tools=(data["tools_shown"], set(data["tools_on"])))
+    is_off = switches.thinking is False and not switches.model
+    if is_off and await runtime.read(awaits_its_model, conversation):
+        switches = replace(switches, thinking=None)  # as the page showed it, so not a choice
     files = await read_uploads(request.FILES.getlist("files"), conversation, switches)
     switches = replace(switches, files=files)
     await refuse_if_cancelled(conversation.owner_id, data["ticket"])
