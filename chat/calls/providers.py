@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import replace
 
+from django.utils.translation import gettext as _
+
 from chat import conf
 from chat.agent.notices import Notice, joined
 from chat.models import Run
@@ -38,7 +40,7 @@ def choose(model: str = "") -> Provider:
 
 def provider_named(model: str, providers: list[Provider]) -> str:
     """What comes before the colon, if that is or was a provider and not part of a bare name."""
-    name, colon, _ = model.partition(":")
+    name, colon = model.partition(":")[:2]
     if not colon or "/" in name or _OLLAMA_MISTRAL.match(model):
         return ""
     if name in PROFILES or any(provider.name == name for provider in providers):
@@ -66,7 +68,8 @@ def how_to_configure(name: str) -> str:
 
 def display_name(provider: Provider) -> str:
     if is_local(provider):
-        return model.name if (model := runtime.local_model.model(provider)) else "local model"
+        model = runtime.local_model.model(provider)
+        return model.name if model else _("The local model")
     return provider.model
 
 
