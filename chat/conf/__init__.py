@@ -96,7 +96,7 @@ def providers() -> list[Provider]:
     """The configured providers, the default first."""
     if scripted := getattr(settings, "AGENT_SCRIPTED_PROVIDER", None):  # see `scripted_model`
         return [scripted]
-    return live_files().providers(option, context_window())
+    return live_files().providers(option, context_window)
 
 
 def embedding_provider() -> Provider | None:

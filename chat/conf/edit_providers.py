@@ -40,6 +40,8 @@ class ProviderInfo:
     key_source: Source
     address_source: Source
     model_source: Source
+    chosen_protocol: str  # empty for the usual one
+    protocol_source: Source
 
 
 @sensitive_variables()
@@ -61,9 +63,13 @@ def save_provider(
     address: str = "",
     profile: str = "",
     model: str = "",
+    protocol: str | None = None,
     make_default: bool = False,
 ) -> None:
-    """Add or change one. What is left empty stays. The first one replaces the local model."""
+    """Add or change one. What is left empty stays. The first one replaces the local model.
+
+    An empty `protocol` is the usual one, and None leaves it as it is.
+    """
     key, model = one_line(key, "key"), one_line(model, "model")
     address = one_line(address, "address").rstrip("/")
     _check_fields(name, key, address, profile)
@@ -81,6 +87,8 @@ def save_provider(
             draft.set_key(name, key)
         if model and model != (old and old.model):
             draft.set_model(name, model)
+        if protocol is not None:
+            draft.set_protocol(name, protocol)
         _check_complete(draft.provider(name), old, draft.entries().get(name), key)
 
 
@@ -203,6 +211,12 @@ class _Draft:
     def set_model(self, name: str, model: str) -> None:
         self._set(name, "AGENT_MODEL", "model", model, "model")
 
+    def set_protocol(self, name: str, protocol: str) -> None:
+        if protocol or (name == self.default and self.change.option("AGENT_PROTOCOL")):
+            self._set(name, "AGENT_PROTOCOL", "protocol", protocol, "protocol")
+        if not protocol and self.known()[name].chosen_protocol:
+            self.put(name, "protocol", value=None)
+
     def _set(self, name: str, variable: str, key: str, value: str, field: str) -> None:
         if name == "local" or (name == self.default and self.change.option(variable)):
             self.change.set(variable, value, field)
@@ -256,12 +270,25 @@ class _Draft:
         if key:
             self.change.set(self._new_variable(old), key)
 
+    def leave_window_behind(self) -> None:
+        """AGENT_CONTEXT_WINDOW was measured for one model, and must not pass to the next."""
+        old = next(iter(self.before.values()))
+        if not conf.option("AGENT_CONTEXT_WINDOW") or source_of("AGENT_CONTEXT_WINDOW").is_fixed:
+            return
+        if (self.default, self.provider(self.default).model) == (old.name, old.model):
+            return
+        self.change.set("AGENT_CONTEXT_WINDOW", "")
+        if old.name != "local" and any(each.name == old.name for each in self.providers()):
+            self.make_model_tables(old.name)
+            self.put(old.name, "models", old.model, "window", value=old.traits.window)
+
     def finish(self) -> None:
         if self.implied_default() != self.default:
             self.change.set("AGENT_PROVIDER", self.default)
         if self.default != "local" and not self.provider(self.default).model:
             message = _("Name a model for %(name)s, as it would be the default provider.")
             raise Refused(message % {"name": self.default}, "model")
+        self.leave_window_behind()
         after = {provider.name: provider for provider in self.providers()}
         embedder = conf.option("AGENT_EMBEDDING_MODEL").partition(":")[0]
         if embedder in self.before and embedder not in after:
@@ -338,6 +365,8 @@ def _describe(provider: Provider, is_default: bool) -> ProviderInfo:
         key_source=source_of(key_name) if key_name else Source("default"),
         address_source=_source("AGENT_BASE_URL" if is_default else "", bool(entry.base_url)),
         model_source=_source("AGENT_MODEL" if is_default else "", bool(entry.model)),
+        chosen_protocol=((is_default and conf.option("AGENT_PROTOCOL")) or entry.protocol).lower(),
+        protocol_source=_source("AGENT_PROTOCOL" if is_default else "", bool(entry.protocol)),
     )
 
 

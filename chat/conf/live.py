@@ -5,10 +5,11 @@ Each use looks at the files' times and sizes. While an edit is faulty, what last
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
 from chat.files import environment
@@ -57,16 +58,16 @@ class LiveFiles:
             raise ProviderSettingError(self.unreadable)
         return self._entries
 
-    def providers(self, option: Option, window: int | None) -> list[Provider]:
+    def providers(self, option: Option, window: Callable[[], int | None]) -> list[Provider]:
         with self._lock:
             entries = self.entries()
             values = {name: option(name) for name in variables(entries)}
             # Each turn asks, and working them out costs more than seeing that nothing changed.
-            if (inputs := (values, window, self.stamps)) != self._inputs:
+            if (inputs := (values, self.stamps)) != self._inputs:
                 try:
-                    self._providers = read_providers(option, entries, self._path, window)
+                    self._providers = read_providers(option, entries, self._path, window())
                     self._worked_at, self._unusable = self.stamps, ""
-                except ProviderSettingError as error:
+                except (ProviderSettingError, ImproperlyConfigured) as error:
                     if self._worked_at in (None, self.stamps):  # no edit is to blame
                         raise
                     self._unusable = warn_of(error)

@@ -11,7 +11,8 @@ from chat.files.env_file import read_env
 # Child processes inherit the values. With this list they do not take them for the environment's.
 LOADED = "AGENTSITE_LOADED"
 _NEEDS_RESTART = re.compile(
-    r"DATABASE_URL|REDIS_URL|AGENT_(?!(PROVIDER|PROTOCOL|BASE_URL|MODEL|MCP_CONFIG|\w*API_KEY)$).*"
+    r"DATABASE_URL|REDIS_URL|"
+    r"AGENT_(?!(PROVIDER|PROTOCOL|BASE_URL|MODEL|CONTEXT_WINDOW|MCP_CONFIG|\w*API_KEY)$).*"
 )
 
 

@@ -16,6 +16,7 @@ Entries = dict[str, Entry]
 NO_ENTRY = Entry()
 SETTINGS = (
     *("AGENT_PROVIDER", "AGENT_BASE_URL", "AGENT_API_KEY", "AGENT_MODEL", "AGENT_PROTOCOL"),
+    "AGENT_CONTEXT_WINDOW",
     *(profile.key_name for profile in PROFILES.values()),
 )
 

@@ -244,3 +244,28 @@ def test_a_child_process_writes_at_the_same_time_and_follows_a_key_that_it_inher
         edit.save_provider("deepseek", key="new")
         assert child.communicate("\n", timeout=60)[0] == "new 11\n"
     assert len(conf.providers()) == 11
+
+
+@pytest.mark.parametrize(("name", "model"), [("work", "b.1"), ("ollama", "q")])
+def test_the_window_stays_with_the_model_that_it_was_set_for(own_home, name, model):
+    (own_home / "providers.toml").write_text(LAYOUTS["tables"], encoding="utf-8")
+    (own_home / ".env").write_text("AGENT_PROVIDER=work\nAGENT_CONTEXT_WINDOW=1234\n")
+    edit.set_default("work", "a")
+    assert conf.context_window() == 1234
+    edit.set_default(name, model)
+    assert conf.providers()[0].traits.window != 1234
+    edit.set_default("work", "a")
+    assert conf.providers()[0].traits.window == 1234
+
+
+def test_the_local_model_s_window_does_not_pass_to_a_pasted_key(own_home):
+    (own_home / ".env").write_text("AGENT_CONTEXT_WINDOW=4096\n")
+    edit.save_provider("deepseek", key="sk-one")
+    assert files(own_home) == {".env": b"DEEPSEEK_API_KEY=sk-one\n"}
+
+
+def test_a_window_edited_by_hand_applies_unless_it_is_faulty(own_home):
+    for text in ("5000", "many"):
+        (own_home / ".env").write_text(f"DEEPSEEK_API_KEY=sk-one\nAGENT_CONTEXT_WINDOW={text}\n")
+        assert conf.providers()[0].traits.window == 5000
+    assert "AGENT_CONTEXT_WINDOW" in conf.problems()[0]
