@@ -225,3 +225,23 @@ def test_a_host_project_is_read_only(page, work, settings, home):
         assert 'method="post"' not in shown
     assert statuses(page, "POST", "setup write") == {403}
     assert files(home) == before
+
+
+@pytest.mark.parametrize("env", ["", "AGENT_PROTOCOL=openai\n"])
+def test_the_protocol_is_chosen_and_an_older_tab_leaves_it(page, home, server, env):
+    def save(**form):
+        page.post(f"{WORK}save/connection", {"shown": server.url, "address": server.url} | form)
+        return conf.providers()[0].profile.protocol
+
+    add(page, server.url)
+    (home / ".env").write_text((home / ".env").read_text() + env)
+    assert save(protocol="responses") == "responses"
+    assert '<option value="responses" selected>' in page.get(WORK).text
+    assert save(key="sk-new") == "responses"
+    assert save(protocol="", shown_protocol="responses") == "openai"
+    assert not any(b"protocol" in text.lower() for text in files(home).values())
+
+
+def test_the_picker_names_the_local_model_in_the_user_s_language(page):
+    chinese = page.get("/", headers={"Accept-Language": "zh-CN"}).text
+    assert ">本地模型</option>" in chinese

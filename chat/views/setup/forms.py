@@ -13,7 +13,7 @@ from chat.conf.edit_providers import ProviderInfo
 from chat.conf.editing import Refused
 from chat.providers.catalog import Price
 from chat.providers.listing import MAX_NAME_LENGTH
-from chat.providers.profiles import PROFILES
+from chat.providers.profiles import PROFILES, RESPONSES_PROFILES
 from chat.views.setup.asking import first_model
 
 MAX_LENGTH = 4000
@@ -159,9 +159,26 @@ class ConnectionForm(ProviderForm):
     key = key_field(
         required=False, help_text=_("Left empty, the key stays. A new address needs it again.")
     )
+    protocol = forms.ChoiceField(
+        label=_("Protocol"),
+        required=False,
+        choices=[
+            ("", _("The usual one")),
+            ("openai", "Chat Completions"),
+            ("responses", "Responses"),
+        ],
+    )
+    shown_protocol = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def prepare(self) -> None:
         self.initial = dict.fromkeys(["address", "shown"], self.provider.address)
+        if self.provider.profile in RESPONSES_PROFILES and not (
+            self.provider.protocol_source.is_fixed
+        ):
+            chosen = self.provider.chosen_protocol
+            self.initial |= {"protocol": chosen, "shown_protocol": chosen}
+        else:
+            del self.fields["protocol"], self.fields["shown_protocol"]
         if self.provider.address_source.is_fixed:
             del self.fields["address"]
         if self.provider.key_source.is_fixed:
@@ -171,7 +188,13 @@ class ConnectionForm(ProviderForm):
         now = self.provider.address
         self.refuse_if_stale(now)
         address = "" if values.get("address", now) == now else values["address"]
-        edit_providers.save_provider(self.provider.name, key=values.get("key", ""), address=address)
+        is_as_shown = values.get("protocol") == values.get("shown_protocol")
+        edit_providers.save_provider(
+            self.provider.name,
+            key=values.get("key", ""),
+            address=address,
+            protocol=None if is_as_shown else values["protocol"],
+        )
 
 
 class DefaultForm(ProviderForm):
