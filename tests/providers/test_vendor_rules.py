@@ -183,7 +183,7 @@ async def test_a_refused_key_is_named_by_its_variable(
         write_providers(tmp_path, '[providers.deepseek]\nkey_variable = "WORK_KEY"')
     events = await ask(conversation, "hi")
     assert isinstance(events[-1], Failure)
-    assert f"Check {variable} and" in events[-1].message
+    assert f"Check {variable}." in events[-1].message
     monkeypatch.setenv("AGENT_API_KEY", provider.key)
     await assert_replays(conversation, events)
 
