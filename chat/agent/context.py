@@ -90,6 +90,9 @@ class Options:
     output_schema: Mapping[str, Any] | None = None  # the JSON Schema that the answer must fit
     output_tool: str = ""  # the tool that takes that answer, if the provider's own mode cannot
     requires_tool: bool = False  # whether the reply must call a tool
+    is_gateway: bool = False  # whether the profile was used for another server than its vendor's
+    unsigned: int = 0  # replies before this place go without their passback, which was refused
+    hides_reasoning: bool = False  # whether no summary of it is asked for, since that was refused
 
     @property
     def enforced_schema(self) -> Mapping[str, Any] | None:
@@ -138,7 +141,8 @@ def as_sent(message: AnyMessage, place: int, active: ActiveHistory, request: Req
     shown = len(_pictures_that_fit(message, place, active, options))
     message = _with_returned_pictures(message, shown, NO_ROOM if options.pictures else NO_PICTURE)
     # A signature is tied to its model and to all that came before it.
-    is_signed = message.model == f"{options.provider}:{options.model}" and place >= active.changed
+    is_own = message.model == f"{options.provider}:{options.model}"
+    is_signed = is_own and place >= max(active.changed, options.unsigned)
     tokens = SHORTEST if place < active.clipped else options.result_tokens
     return AssistantMessage(
         message.content,

@@ -19,6 +19,8 @@ class FailureKind(StrEnum):
     FINAL = "FINAL"
     TRANSIENT = "TRANSIENT"  # the same request may well work in a moment
     OVERFLOW = "OVERFLOW"  # the request does not fit the model's window
+    FOREIGN_REASONING = "FOREIGN_REASONING"  # it holds reasoning that another account encrypted
+    NO_SUMMARIES = "NO_SUMMARIES"  # this account may not ask for a summary of the reasoning
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,7 +61,7 @@ class Call:
             "profile": provider.profile.recorded_name,
             "model": provider.model_name,
             "url": request_url(provider),
-            "options": asdict(request.options),
+            "options": asdict(request.options) | {"is_gateway": provider.profile.is_gateway},
             "window": min(provider.traits.window, LARGEST_INTEGER),
         }
         self._add_try()

@@ -6,9 +6,9 @@ from hashlib import sha256
 from chat.agent.difference import first_difference
 from chat.agent.messages import AnyMessage, AssistantMessage, UserMessage, canonical
 from chat.calls.recording import Damaged, reading
+from chat.evaluation.recorded_profile import recorded_profile
 from chat.evaluation.snapshot import Snapshot
 from chat.models import Message, ModelCall, ToolCall
-from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.protocols import relay_parts
 from chat.providers.relay.errors import RelayError
 from chat.providers.relay.history import read_history
@@ -22,8 +22,9 @@ def relayed_body(snapshot: Snapshot, call: ModelCall) -> bytes:
     replies = replies_of(call.model, read_history(asked), snapshot.tree.path(call.leaf_id))
     with reading(call):
         model = call.options["model"]
+    profile = recorded_profile(snapshot.recordings, call)
     try:
-        return b"".join(relay_parts(RECORDED_PROFILES[call.profile], model, asked, replies))
+        return b"".join(relay_parts(profile, model, asked, replies))
     except RelayError:
         return b""
 

@@ -15,11 +15,11 @@ from chat.agent.messages import AssistantMessage
 from chat.agent.summary import Excerpt, cut_excerpts, summary_request
 from chat.calls.recording import RequestInputs, reading
 from chat.calls.response import Response
+from chat.evaluation.recorded_profile import recorded_profile
 from chat.evaluation.relayed import history_difference, relayed_body
 from chat.evaluation.snapshot import Attempt, Snapshot, Step
 from chat.files.file import Reading, file_of
 from chat.models import Conversation, Message, ModelCall
-from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.protocols import body_parts
 
 
@@ -185,7 +185,7 @@ def derive_body(snapshot: Snapshot, call: ModelCall, inputs: RequestInputs | Non
         request = summary_request(so_far or ActiveHistory.of(history).summary, transcript, options)
     else:
         request = derive_request(history, system, tools, options)
-    return b"".join(body_parts(RECORDED_PROFILES[call.profile], request))
+    return b"".join(body_parts(recorded_profile(snapshot.recordings, call), request))
 
 
 def _summary_before(snapshot: Snapshot, call: ModelCall) -> str:

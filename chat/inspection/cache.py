@@ -20,6 +20,7 @@ HIT_SHARE = 0.8
 
 
 NOT_IN_PROMPT = (
+    "is_gateway",
     "max_tokens",
     "max_pictures",
     "picture_bytes",

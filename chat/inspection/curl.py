@@ -54,7 +54,8 @@ def _profile(call: ModelCall) -> Profile:
         name: value if profile.headers.get(name) == value else _variable(f"HEADER_{name}")
         for name, value in today.headers.items()
     }
-    return replace(profile, headers=headers, is_gateway=today.is_gateway)
+    is_gateway = call.options.get("is_gateway", today.is_gateway)
+    return replace(profile, headers=headers, is_gateway=is_gateway)
 
 
 def _variable(name: str) -> str:

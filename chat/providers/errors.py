@@ -77,6 +77,16 @@ _KNOWN = (
         "model_without_tools",
         pattern=r"does not support tools|support tool use|tools with reasoning_effort",
     ),
+    KnownError(
+        "request_refused",
+        pattern=r"^invalid_encrypted_content$|encrypted content.*could not be (verified|decrypted)",
+        kind=FailureKind.FOREIGN_REASONING,
+    ),
+    KnownError(
+        "request_refused",
+        pattern=r"verified to generate reasoning summaries",
+        kind=FailureKind.NO_SUMMARIES,
+    ),
     KnownError("tool_call_refused", pattern=r"^tool_use_failed$"),
     KnownError("no_endpoint", (404, 405, *range(300, 400)), r"Unexpected endpoint"),
     KnownError("access_denied", (403,)),

@@ -19,7 +19,7 @@ def body_parts(profile: Profile, request: Request) -> list[bytes]:
     # Profiles spell the switch as chat completions do.
     if effort := options.pop("reasoning_effort", None):
         options["reasoning"] = {"effort": effort}
-    if request.options.thinking and "reasoning" in options:
+    if request.options.thinking and not request.options.hides_reasoning and "reasoning" in options:
         options["reasoning"]["summary"] = "auto"
     if limit := options.pop(profile.max_tokens_field, None):
         options["max_output_tokens"] = max(limit, FEWEST_TOKENS)
@@ -61,6 +61,7 @@ def write_reply(profile: Profile, message: AssistantMessage) -> list[Json]:
         if entry["type"] == REASONING:
             items.append(_reasoning(entry))
         elif entry["type"] == MESSAGE:
+            start += entry.get("gap", 0)
             end = start + entry["characters"]
             items += _answer(message.content[start:end], entry["phase"])
             start = end

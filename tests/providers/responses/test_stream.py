@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from chat.agent.events import Done, Failure, FailureKind, StopReason, Usage
+from chat.agent.output import json_in
 from chat.providers.emitter import FILTERED, REFUSED
 from chat.providers.profiles import RECORDED_PROFILES
 from chat.providers.responses.request import write_reply
@@ -126,6 +127,16 @@ def test_each_message_keeps_its_own_phase():
     result = read(stream(events(message("Wait.", "commentary"), message("Done.", "final_answer"))))
     phases = [(item["content"], item["phase"]) for item in sent_back(result)]
     assert phases == [("Wait.", "commentary"), ("Done.", "final_answer")]
+    assert result.message.content == "Wait.\n\nDone."
+
+
+def test_a_structured_answer_is_found_after_commentary_with_braces():
+    items = message("I will fill in {city}.", "commentary"), message('{"a":1}', "final_answer")
+    assert json_in(read(stream(events(*items))).message.content) == '{"a":1}'
+
+
+def test_messages_without_a_phase_are_one_text():
+    assert read(stream(events(message("Clo"), message("udy.")))).message.content == "Cloudy."
 
 
 @pytest.mark.parametrize("subject", [b"response.reasoning_text.", b"response.reasoning."])
