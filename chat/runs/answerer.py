@@ -43,6 +43,7 @@ from chat.models import Conversation, Message
 from chat.providers.catalog import Provider
 from chat.providers.local.errors import ReplacedError
 from chat.providers.schemas import can_enforce
+from chat.runs.concessions import Concessions
 from chat.runs.moderation import places_to_withhold
 from chat.runs.recorder import Recorder
 from chat.runs.tools.offer import within_limit
@@ -95,6 +96,7 @@ class Answerer:
             recorder.run.temperature, recorder.run.thinking
         )
         self._withheld = places_to_withhold(self._path, provider)
+        self._concessions = Concessions.of(self._path, provider.model_name)
         self._window = learned_window(recorder.run, provider, self._tree)
 
     @property
@@ -125,8 +127,11 @@ class Answerer:
                 async for event in events:
                     yield event
             size = self._calibration.size(call.response.row.estimated_tokens)
-            if not (force := self._shrink_after_overflow(call, size + self._window.answer)):
+            force = self._shrink_after_overflow(call, size + self._window.answer)
+            concessions = self._concessions.after(call.response, len(nodes))
+            if not force and concessions == self._concessions:
                 break
+            self._concessions = concessions
             call.response.row.retry_in_ms = 0
             await recorder.before_retry(call)
             # A summary that failed at an earlier step gets another try, and this step's does not.
@@ -168,6 +173,7 @@ class Answerer:
         run = self._recorder.run
         options = self._window.limit(self.provider.options(run.thinking, run.effort))
         options = replace(options, withheld=self._withheld, temperature=self._temperature)
+        options = self._concessions.apply(options)
         return derive_request(
             history, run.conversation.system_prompt, self.schemas, self._as_asked(options)
         )
