@@ -100,6 +100,11 @@ async def test_a_run_keeps_a_removed_server_which_ends_after_it(path):
     result = await asyncio.wait_for(of_the_run.run(ToolUse("1", name, '{"timezone": "UTC"}')), 60)
     assert not result.is_error
     assert child("mcp_server_time") == process
-    del of_the_run
-    gc.collect()
-    await until(lambda: not process.is_running())
+    gc.disable()  # as good as so in an idle process
+    try:
+        cycle = [of_the_run]
+        cycle.append(cycle)
+        del of_the_run, cycle
+        await until(lambda: not process.is_running())
+    finally:
+        gc.enable()

@@ -5,6 +5,7 @@ turn, and daphne's cannot start processes on Windows.
 """
 
 import asyncio
+import gc
 import json
 import threading
 from abc import ABC, abstractmethod
@@ -19,7 +20,7 @@ from chat.agent.messages import ToolSchema
 from chat.agent.threads import InThread
 from chat.tools.context import ToolContext
 from chat.tools.mcp.config import ServerEntry
-from chat.tools.mcp.connection import Connection, ServerState
+from chat.tools.mcp.connection import MAX_PAUSE_SECONDS, Connection, ServerState
 from chat.tools.mcp.listing import Listed, Listing
 from chat.tools.mcp.names import tool_name
 from chat.tools.mcp.results import read_result
@@ -27,7 +28,6 @@ from chat.tools.mcp.results import read_result
 InBackground = Callable[[Coroutine[Any, Any, Any]], Future[Any]]
 
 FIRST_WAIT_SECONDS = 8
-UNUSED_CHECK_SECONDS = 0.5
 
 
 class ListedTool(ABC):
@@ -161,8 +161,12 @@ class Servers:
         await asyncio.gather(*(each.settle(seconds) for each in connections))
 
     async def _close_when_unused(self, connection: Connection) -> None:
-        while self._is_held(connection):  # noqa: ASYNC110
-            await asyncio.sleep(UNUSED_CHECK_SECONDS)
+        pause = 1
+        while self._is_held(connection):
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, MAX_PAUSE_SECONDS)
+            if self._is_held(connection):
+                gc.collect()  # an ended run may be a cycle, which an idle process never collects
         await connection.close()
         with self._lock:
             self._removed.discard(connection)
