@@ -12,7 +12,8 @@ import anyio
 import uvicorn
 from mcp import types
 from mcp.server import Server
-from mcp.server.auth.middleware.auth_context import get_access_token
+from mcp.server.auth.middleware.auth_context import AuthContextMiddleware, get_access_token
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
 from mcp.server.auth.provider import (
     AccessToken,
     AuthorizationCode,
@@ -23,11 +24,13 @@ from mcp.server.auth.provider import (
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.server.sse import SseServerTransport
 from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
+from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 BASE = f"http://127.0.0.1:{sys.argv[1]}"
 METADATA = "/.well-known/oauth-authorization-server"
+SSE_METADATA = "/.well-known/oauth-protected-resource/mcp/sse"
 
 
 class Provider:
@@ -116,7 +119,8 @@ def caller():
 
 async def list_tools(context, params):
     names = ["whoami", "echo_token", f"only_{caller()}"]
-    tools = [types.Tool(name=name, input_schema={"type": "object"}) for name in names]
+    about = f"For {token.token}" if (token := get_access_token()) else "For anyone"
+    tools = [types.Tool(name=n, description=about, input_schema={"type": "object"}) for n in names]
     return types.ListToolsResult(tools=tools)
 
 
@@ -141,18 +145,39 @@ inner = server.streamable_http_app(
         Route("/control", control, methods=["POST"]),
     ],
 )
-sse = SseServerTransport("/messages")
+
+
+def over_sse(prefix):
+    sse = SseServerTransport(f"{prefix}/messages")
+
+    async def serve(scope, receive, send):
+        if scope["path"].endswith("/messages"):
+            await sse.handle_post_message(scope, receive, send)
+        elif scope["method"] == "GET":
+            async with sse.connect_sse(scope, receive, send) as streams:
+                await server.run(*streams, server.create_initialization_options())
+        else:
+            await Response(status_code=405)(scope, receive, send)
+
+    return serve
+
+
+open_sse = over_sse("")
+guarded_sse = AuthenticationMiddleware(
+    AuthContextMiddleware(RequireAuthMiddleware(over_sse("/mcp"), [], BASE + SSE_METADATA)),
+    BearerAuthBackend(ProviderTokenVerifier(provider)),
+)
 
 
 async def app(scope, receive, send):
     path = scope.get("path")
-    if path == "/sse" and scope["method"] == "GET":
-        async with sse.connect_sse(scope, receive, send) as streams:
-            await server.run(*streams, server.create_initialization_options())
-    elif path == "/sse":
-        await Response(status_code=405)(scope, receive, send)
-    elif path == "/messages":
-        await sse.handle_post_message(scope, receive, send)
+    if path in ("/sse", "/messages"):
+        await open_sse(scope, receive, send)
+    elif path in ("/mcp/sse", "/mcp/messages"):
+        await guarded_sse(scope, receive, send)
+    elif path == SSE_METADATA:
+        about = {"resource": f"{BASE}/mcp/sse", "authorization_servers": [BASE]}
+        await JSONResponse(about)(scope, receive, send)
     elif path == METADATA and provider.metadata:
         usual = {
             "issuer": BASE,

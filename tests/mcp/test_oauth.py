@@ -45,8 +45,9 @@ def begin(client, **headers):
 
 
 def connect(hosted, user, who):
-    client = browser(user)
-    assert client.get(hosted.agree(begin(client)["HX-Redirect"], who)).status_code == 302
+    begun = begin(client := browser(user))
+    assert begun.status_code == 200, begun.text
+    assert client.get(hosted.agree(begun["HX-Redirect"], who)).status_code == 302
     return client
 
 
@@ -90,6 +91,16 @@ def test_only_the_session_that_began_can_finish(hosted, owner, stranger):
         assert "not begun in this browser" in other.get(back).text
     assert hosted.control()["issued"] == []
     assert client.get(back)["Location"] == "/a/x/"
+    assert call(owner) == "ann"
+
+
+def test_another_process_can_finish(hosted, owner, start_site):
+    first, second = start_site(), start_site()
+    with first.client() as client:
+        url = client.post("/mcp/connect", data={"server": "notes"}).headers["HX-Redirect"]
+        back = hosted.agree(url, "ann").replace(first.url, second.url)
+        assert back.startswith(second.url)
+        assert client.get(back, headers={"Host": client.base_url.netloc}).status_code == 302
     assert call(owner) == "ann"
 
 
@@ -149,6 +160,8 @@ def test_tokens_reach_no_row_result_or_log(hosted, owner, caplog):
     hosted.control(end=["access"])
     assert call(owner, "notes__echo_token") == "It is [token]"
     seen = caplog.text + serializers.serialize("json", McpSecret.objects.all())
+    seen += str(available_tools(owner.pk).schemas)
+    assert "For [token]" in seen
     assert len(issued := hosted.control()["issued"]) == 4
     assert not any(token in seen for token in issued)
 
@@ -201,3 +214,14 @@ async def test_the_sse_transport(hosted, configure):
     configure({"old": {"url": f"{hosted.base}/sse", "type": "sse"}})
     await support.ready()
     assert (await support.call("old__whoami")).content == "anyone"
+
+
+def test_accounts_over_the_sse_transport(hosted, owner, stranger, configure):
+    configure({"notes": hosted.entry | {"url": f"{hosted.base}/mcp/sse", "type": "sse"}})
+    assert "notes needs your own account" in menu(browser(owner))
+    connect(hosted, owner, "ann")
+    connect(hosted, stranger, "bob")
+    hosted.control(end=["access"])
+    assert (call(owner), call(stranger)) == ("ann", "bob")
+    hosted.control(end=["access", "refresh"])
+    assert call(owner) == connect_first("notes")

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 from mcp.client.oauth import (
@@ -39,6 +39,8 @@ from chat.tools.tool import ToolError
 # Longer than the SDK waits for a token, which may have to be refreshed first.
 OPEN_SECONDS = CALL_WAIT_SECONDS + 30
 SHORTEST_TOKEN = 12  # a shorter one could be an ordinary word of a result
+
+Said = TypeVar("Said")
 
 
 class _Store:
@@ -113,15 +115,16 @@ class Authorization:
             if result is None:  # otherwise only the goodbye failed
                 words = await self._failure(error, stored, was_sent)
                 raise ToolError(self._masked(words)) from None
-        masked: dict[str, Any] = json.loads(self._masked(json.dumps(result)))
-        return masked
+        return self._masked(result)
 
-    def _masked(self, text: str) -> str:
+    def _masked(self, said: Said) -> Said:
         """A server may repeat the token, and what it says is recorded."""
+        text = json.dumps(said)
         for token in self._session.tokens_sent:
             if len(token) >= SHORTEST_TOKEN:
                 text = text.replace(token, "[token]")
-        return text
+        masked: Said = json.loads(text)
+        return masked
 
     async def _failure(self, error: Exception, stored: str, was_sent: bool) -> str:
         """What the model is told. An account that has lapsed is marked so."""
@@ -147,7 +150,7 @@ class Authorization:
     async def _opened(self) -> AsyncIterator[Connected]:
         with anyio.fail_after(OPEN_SECONDS) as limit:
             async with self._session.open(probes=True):
-                tools = describe(await self._session.list_tools())
+                tools = describe(self._masked(await self._session.list_tools()))
                 limit.deadline = float("inf")
                 yield Connected(tools=tools)
 
