@@ -16,8 +16,8 @@ DESCRIPTION = (
 )
 CORRECTION = "That answer does not fit the schema:\n{problems}\n\nFix this, and {how}."
 MOST_PROBLEMS, PROBLEM_LENGTH = 20, 300
-# After a blank line or a fence, a brace opens a whole answer and not a part of one.
-_OPENING = re.compile(r"(?:\n\n|```(?:json)?[ \t\r]*\n)(?=\{)", re.I)
+# After a blank line, a fence or a sentence, a brace opens a whole answer and not a part of one.
+_OPENING = re.compile(r'(?:\n\n|```(?:json)?[ \t\r]*\n)(?=\{)|[.!?。！？](?=\{\s*")', re.I)
 
 
 def tool_name(taken: Collection[str]) -> str:

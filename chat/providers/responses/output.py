@@ -21,7 +21,6 @@ Part = tuple[str, int]  # its kind, and its index in the item
 PASSBACK = "responses_items"
 MESSAGE, REASONING, CALL = KINDS = ("message", "reasoning", "function_call")
 ARGUMENTS: Part = ("arguments", 0)
-BREAK = "\n\n"
 
 
 @dataclass(slots=True, eq=False)
@@ -31,7 +30,6 @@ class Item:
     fields: Json = default(default_factory=dict)  # as the provider last gave them
     parts: dict[Part, list[str]] = default(default_factory=dict)  # what has been reported
     call_id: str = ""  # ours, once the call has started
-    gap: int = 0  # the characters that we put ahead of a message's text
     has_deltas: bool = False
     is_done: bool = False
 
@@ -45,7 +43,6 @@ class Output:
         self._emit = emit
         self._items: list[Item] = []
         self._has_reasoning = False
-        self._last_message: Item | None = None  # of those with text
 
     def add(self, kind: str, order: tuple[int, int] | None = None) -> Item:
         self._items.append(item := Item(kind, order or (len(self._items), 0)))
@@ -54,13 +51,11 @@ class Output:
     def report(self, item: Item, part: Part, fragment: str) -> None:
         if not fragment or (item.kind == CALL and not item.call_id):
             return  # the arguments come again with the call's name
-        if item.kind == MESSAGE and not item.parts:
-            self._begin_message(item)
         if item.kind == CALL:
             self._emit.arguments(item.call_id, fragment)
         elif item.kind == REASONING:
             if part not in item.parts and self._has_reasoning:
-                self._emit.reasoning(BREAK)
+                self._emit.reasoning("\n\n")
             self._has_reasoning = True
             self._emit.reasoning(fragment)
         elif part[0] == "refusal":
@@ -124,13 +119,6 @@ class Output:
         if any(entry["type"] == REASONING or entry.get("phase") for entry in layout):
             self._emit.passback(PASSBACK, {"items": layout})
 
-    def _begin_message(self, item: Item) -> None:
-        """Commentary is a paragraph of its own. Other messages may be pieces of one text."""
-        before, self._last_message = self._last_message, item
-        if before and before.fields.get("phase") == "commentary":
-            self._emit.text(BREAK)
-            item.gap = len(BREAK)
-
     def _match(self, listed: list[Json]) -> list[Item | None]:
         """By what they hold, and the rest by their order among those of their kind."""
         same: dict[tuple[str, str], deque[Item]] = defaultdict(deque)
@@ -185,8 +173,8 @@ def _entry(item: Item) -> Json | None:
     if item.kind == CALL:
         return {"type": CALL}
     if item.kind == MESSAGE:
-        place = {"gap": item.gap, "characters": len(repair_text(item.text))}
-        return {"type": MESSAGE, **place, "phase": field(fields, "phase", str)}
+        characters = len(repair_text(item.text))
+        return {"type": MESSAGE, "characters": characters, "phase": field(fields, "phase", str)}
     if not item.is_done:
         return None
     entry = {"type": REASONING, "summary": [text for _, text in _parts(fields, "summary")]}

@@ -61,7 +61,6 @@ def write_reply(profile: Profile, message: AssistantMessage) -> list[Json]:
         if entry["type"] == REASONING:
             items.append(_reasoning(entry))
         elif entry["type"] == MESSAGE:
-            start += entry.get("gap", 0)
             end = start + entry["characters"]
             items += _answer(message.content[start:end], entry["phase"])
             start = end

@@ -127,7 +127,7 @@ def test_each_message_keeps_its_own_phase():
     result = read(stream(events(message("Wait.", "commentary"), message("Done.", "final_answer"))))
     phases = [(item["content"], item["phase"]) for item in sent_back(result)]
     assert phases == [("Wait.", "commentary"), ("Done.", "final_answer")]
-    assert result.message.content == "Wait.\n\nDone."
+    assert result.message.content == "Wait.Done."  # as the official SDK's `output_text`
 
 
 def test_a_structured_answer_is_found_after_commentary_with_braces():
