@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import button, follow, send, wait_until_idle
+from tests.browser.actions import answers, button, follow, send, wait_until_idle
 from tests.mcp.hosted import hosted_server
 from tests.support.provider import Call, Reply
 
@@ -30,7 +30,7 @@ def test_an_account_is_connected_lapses_and_is_disconnected(window, start_site, 
         tools.click()
         hosted.control(end=["access", "refresh"])
         send(page, "Who am I?")
-        expect(page.get_by_text("Please connect.")).to_be_visible()
+        expect(answers(page).last).to_have_text("Please connect.")
         wait_until_idle(page)
         address = page.url
         follow(button(page.locator(".tool"), "Connect again"))
