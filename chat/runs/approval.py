@@ -130,10 +130,8 @@ def _checked(call: ToolCall | None, conversation: Conversation, verdict: Verdict
 def _schema_of(call: ToolCall) -> ToolSchema | None:
     """As it was when the call was made, since that is the tool that the user was asked about."""
     recording = Recording.objects.filter(call__message=call.message_id).last()
-    if recording:
-        schemas = recording.inputs()[1]
-    else:
-        schemas = available_tools(call.message.conversation.owner_id).schemas
+    owner_id = call.message.conversation.owner_id
+    schemas = recording.inputs()[1] if recording else available_tools(owner_id).schemas
     return next((schema for schema in schemas if schema.name == call.name), None)
 
 
