@@ -21,7 +21,8 @@ class Concessions:
         """Those of this model's last answer on the branch."""
         calls = (call for each in reversed(path) for call in reversed(each.model_call_list))
         wanted = model, ModelCall.Purpose.ANSWER
-        options = next((call.options for call in calls if (call.model, call.purpose) == wanted), {})
+        last = next((call for call in calls if (call.model, call.purpose) == wanted), None)
+        options = last.options if last else {}
         return cls(options.get("unsigned", 0), options.get("hides_reasoning", False))
 
     def after(self, response: Response, places: int) -> "Concessions":
