@@ -53,7 +53,7 @@ def release(monkeypatch):
         """Answer."""
         return "early"
 
-    monkeypatch.setattr(start, "available_tools", lambda: Tools([slow, quick]))
+    monkeypatch.setattr(start, "available_tools", lambda owner_id: Tools([slow, quick]))
     return release
 
 
