@@ -18,13 +18,12 @@ def slow():
 
 @pytest.fixture
 def site(start_site, slow):
-    """Only the server reads the file, so that this process does not keep it."""
-    conf.provider_entries()
+    """The server follows the file, so it stays until the test ends."""
     write_providers(conf.home(), f'[providers.work]\nbase_url = "{slow.url}"\nmodel = "plain"')
     try:
-        return start_site()
+        yield start_site()
     finally:
-        conf.providers_file().unlink()
+        conf.providers_file().unlink(missing_ok=True)
 
 
 def test_lists_fill_the_picker_and_the_switches_follow_the_model(page, slow):
@@ -62,19 +61,11 @@ def test_the_choice_is_remembered_and_regenerate_uses_the_picker(page, provider)
     assert Conversation.objects.get().model == "deepseek:deepseek-flash"
 
 
-def test_a_page_from_before_a_provider_was_removed_sends_nothing(page, provider, start_site):
+def test_a_page_from_before_a_provider_was_removed_sends_nothing(page, provider):
     page.get_by_label("Model").select_option("work:plain")
-    page.route("**/new", forward_to(start_site()))
+    conf.providers_file().unlink()
     box(page).fill("for work only")
     button(page, "Send").click()
     expect(page.locator("#alert")).to_contain_text("not configured")
     expect(box(page)).to_have_value("for work only")
     assert provider.requests == []
-
-
-def forward_to(site):
-    def forward(route):
-        headers = route.request.headers | {"origin": site.url}
-        route.fulfill(response=route.fetch(url=f"{site.url}/new", headers=headers))
-
-    return forward
