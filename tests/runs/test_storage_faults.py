@@ -148,10 +148,12 @@ async def test_a_stream_sits_out_a_short_fault(fault, provider, conversation, fa
 @faults
 async def test_a_fault_that_lasts_fails_the_run(fault, provider, conversation, monkeypatch):
     monkeypatch.setattr("chat.runs.live.SETTLE_ATTEMPTS", 2)
-    monkeypatch.setattr("chat.runs.held.LEASE", timedelta(seconds=0.1))
     live, gate = await halfway(provider, conversation, "x" * LONG, Gate())
     async with fault() as cause:
         gate.open()
+        await until(lambda: TextDelta("x" * LONG) in live.progress.events)
+        # Only now, or a failed tick could end the run before that text has arrived.
+        monkeypatch.setattr("chat.runs.held.LEASE", timedelta(seconds=0.1))
         assert cause in (await finished(live))[-1].message
         await until(lambda: not provider.open_streams)
     await in_database(lapse)
