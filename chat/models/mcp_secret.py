@@ -3,9 +3,8 @@
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.db import models, transaction
 from django.utils import timezone
@@ -13,9 +12,14 @@ from django.utils.crypto import salted_hmac
 
 from chat.models.locks import take_turn
 
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
 
-def _cipher(key: str) -> MultiFernet:
+
+def _cipher(key: str) -> "MultiFernet":
     """Each row has its own, so a value that is copied to another user's row cannot be read."""
+    from cryptography.fernet import Fernet, MultiFernet  # most servers never load it
+
     secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     derived = (salted_hmac("chat.McpSecret", key, each, algorithm="sha256") for each in secrets)
     return MultiFernet([Fernet(urlsafe_b64encode(each.digest())) for each in derived])
@@ -64,6 +68,8 @@ class McpSecret(models.Model):
         return self.key
 
     def decrypted(self) -> str | None:
+        from cryptography.fernet import InvalidToken
+
         try:
             return _cipher(self.key).decrypt(self.encrypted).decode()
         except InvalidToken:

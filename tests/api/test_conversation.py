@@ -160,11 +160,12 @@ def test_one_conversation_passes_through_terminal_api_and_page(api, site, provid
 
 def test_the_examples_in_the_docs(site, provider, tmp_path):
     page = (ROOT / "docs/api.md").read_text("utf-8").replace("http://127.0.0.1:8000", site.url)
-    shell, python = re.findall(r"```\w+\n(.*?)```", page, re.S)
+    shell, python, token = re.findall(r"```\w+\n(.*?)```", page, re.S)
     provider.script(Reply(Think("查"), WEATHER), Reply("多", "云"))
     (tmp_path / "client.py").write_text(python, "utf-8")
     script = (
-        f'agentsite() {{ "{MANAGE[0]}" "{MANAGE[1]}" "$@"; }}\n{shell}"{sys.executable}" client.py'
+        f'agentsite() {{ "{MANAGE[0]}" "{MANAGE[1]}" "$@"; }}\n{shell}'
+        f'"{sys.executable}" client.py\n{token}'
     )
     env = environment(no_proxy="127.0.0.1")
     result = subprocess.run(
@@ -176,7 +177,7 @@ def test_the_examples_in_the_docs(site, provider, tmp_path):
         timeout=120,
     )
 
-    assert re.fullmatch(r'\{"context_id": "[\w-]{36}"\}多云', result.stdout), result.stderr
+    assert re.fullmatch(r'\{"context_id": "[\w-]{36}"\}多云as-\S+\n', result.stdout), result
 
 
 async def test_a_refusal_is_content_filter_on_either_protocol(either_protocol, runs, conversation):

@@ -15,7 +15,7 @@ def test_a_draft_is_watched_and_set_beside_the_saved_version(page, site, owner, 
     page.goto(f"{site.url}/agents/support/")
     page.get_by_role("link", name="Evaluations").click()
     page.get_by_role("button", name="Evaluate").dblclick()
-    expect(page.get_by_text("2 of 2 passed")).to_be_visible()
+    expect(page.locator(".score", has_text="2 of 2 passed")).to_be_visible()
     assert Evaluation.objects.count() == 1
 
     gate = Gate()
