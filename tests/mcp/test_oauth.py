@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import re
+import subprocess
+import sys
 
 import pytest
 from django.core import serializers
@@ -19,6 +21,7 @@ from tests.mcp import support
 from tests.mcp.hosted import hosted_server
 from tests.support.replies import Call, Reply
 from tests.support.runs import ask, branch
+from tests.support.site import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -225,3 +228,18 @@ def test_accounts_over_the_sse_transport(hosted, owner, stranger, configure):
     assert (call(owner), call(stranger)) == ("ann", "bob")
     hosted.control(end=["access", "refresh"])
     assert call(owner) == connect_first("notes")
+
+
+def test_two_threads_can_load_the_sdk_at_once():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+import sys, time
+def load(name):
+    while name == "oauth" and "mcp" not in sys.modules:
+        time.sleep(0.001)
+    return import_module(f"chat.tools.mcp.{name}")
+import_module("chat.tools.mcp.accounts")
+list(ThreadPoolExecutor().map(load, ["oauth", "session"]))
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, timeout=120)

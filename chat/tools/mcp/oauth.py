@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
+import mcp  # noqa: F401  (first: two threads that enter it by different modules deadlock)
 from mcp.client.oauth import (
     AuthorizationRequiredError,
     Challenge,
