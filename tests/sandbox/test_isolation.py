@@ -78,7 +78,8 @@ import ctypes, os, socket
 open("/tmp/mine", "w")
 mode = os.stat("/tmp/mine").st_mode
 os.chmod("/tmp/mine", 0)
-print(os.stat("/tmp/mine").st_mode == mode, error_of(os.memfd_create, "mine"))
+ctypes.CDLL(None, use_errno=True).memfd_create(b"mine", 0)  # not every Python has it in `os`
+print(os.stat("/tmp/mine").st_mode == mode, ctypes.get_errno())
 print(error_of(socket.socket, socket.AF_NETLINK, socket.SOCK_RAW))
 """
     assert (await python(code)).content == f"True {errno.ENOSYS}\n{errno.EAFNOSUPPORT}"

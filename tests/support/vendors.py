@@ -6,7 +6,6 @@ from tests.support.server import POLL, LoopbackServer, Response
 
 
 def write_providers(home, text):
-    """The file is read once in a process, so each test needs a home of its own."""
     (home / "providers.toml").write_text(text, "utf-8")
 
 
