@@ -136,7 +136,7 @@ async def test_a_tool_loop_shows_and_inspect_has_what_was_changed(client, owner,
     await sync_to_async(check)()
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's instructions.")
+@pytest.mark.only_on("sqlite")  # it counts SQLite's instructions
 def test_the_home_page_does_not_read_through_them(client, owner):
     def instructions():
         steps = []
