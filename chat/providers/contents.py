@@ -1,5 +1,6 @@
 """What a request body holds, in terms that belong to no one protocol."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -25,3 +26,7 @@ class Content:
     kind: ContentKind
     value: Any
     name: str = ""  # of a tool, of a call, or of a field that is not known
+
+
+def unknown_fields(fields: dict[Any, Any]) -> Iterator[Content]:
+    return (Content("other", value, str(key)) for key, value in fields.items())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chat.providers.contents import BodySections, Content
+from chat.providers.contents import BodySections, Content, unknown_fields
 
 
 def sections(body: dict[str, Any]) -> BodySections:
@@ -21,7 +21,7 @@ def contents(value: Any) -> Iterator[Content]:
                 yield from contents(item)
         case {"role": _, "content": content, **fields}:
             yield from contents(content)
-            yield from (Content("other", each, str(key)) for key, each in fields.items())
+            yield from unknown_fields(fields)
         case str(text) | {"type": "text", "text": str(text)}:
             yield Content("text", text)
         case {"type": "thinking", "thinking": str(text)}:

@@ -20,6 +20,7 @@ from chat.providers.relay.request import (
     required,
     token_limit,
 )
+from chat.providers.relay.translation import asked_for
 
 # Anthropic's own fields, which a caller can send as `extra_body`, and those that both have.
 AS_WRITTEN = ("temperature", "top_p", "top_k", "thinking", "output_config", "cache_control")
@@ -28,18 +29,8 @@ TRANSLATED = (
     *("tools", "tool_choice", "parallel_tool_calls", "response_format", "service_tier"),
     *("user", "safety_identifier"),
 )
-# Values that ask for nothing, and which many clients always send.
-DEFAULTS: Json = {
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-    "logprobs": False,
-    "top_logprobs": 0,
-    "store": False,
-    "modalities": ["text"],
-    "verbosity": "medium",
-    "temperature": 1,
-    "top_p": 1,
-}
+# These too ask for nothing here.
+DEFAULTS: Json = {"verbosity": "medium", "temperature": 1, "top_p": 1}
 CHOICES = {"auto": "auto", "none": "none", "required": "any"}
 TIERS = {"auto": "auto", "default": "standard_only"}
 BUDGETS = {"minimal": SMALLEST_BUDGET, "low": 2048, "medium": 8192, "high": 16_384}
@@ -48,11 +39,7 @@ BUDGETS = {"minimal": SMALLEST_BUDGET, "low": 2048, "medium": 8192, "high": 16_3
 def relay_parts(
     profile: Profile, model: str, request: CallerRequest, replies: Mapping[int, AssistantMessage]
 ) -> list[bytes]:
-    sent = {
-        key: value
-        for key, value in request.body.items()
-        if value is not None and value != DEFAULTS.get(key)
-    }
+    sent = asked_for(request.body, DEFAULTS)
     check_known(sent, "", (*AS_WRITTEN, *TRANSLATED, *DELIVERY))
     limit = token_limit(sent) or profile.max_tokens or DEFAULT_MAX_TOKENS
     body: Json = {"model": model, "stream": True, "max_tokens": limit}

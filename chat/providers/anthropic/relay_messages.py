@@ -16,19 +16,8 @@ from chat.providers.relay.history import (
     text_of,
 )
 from chat.providers.relay.request import CallerRequest, Json, objects, optional, unknown_field
+from chat.providers.relay.translation import FIELDS
 
-FIELDS = {
-    # Clients echo the last four. Reasoning goes back as it was signed, and the others repeat text.
-    "assistant": (
-        "tool_calls",
-        "refusal",
-        "reasoning_content",
-        "reasoning",
-        "annotations",
-        "parsed",
-    ),
-    "tool": ("tool_call_id", "name"),  # the call has the name already
-}
 EMPTY = [{"type": "text", "text": NO_TEXT}]
 
 

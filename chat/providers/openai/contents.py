@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chat.providers.contents import BodySections, Content
+from chat.providers.contents import BodySections, Content, unknown_fields
 
 
 def sections(body: dict[str, Any]) -> BodySections:
@@ -48,4 +48,4 @@ def _message(fields: dict[Any, Any]) -> Iterator[Content]:
     if "tool_call_id" in fields and isinstance(fields.get("content"), str):
         yield Content("result", fields.pop("content"), fields.pop("tool_call_id"))
     yield from contents([fields.pop("content", ""), fields.pop("tool_calls", "")])
-    yield from (Content("other", value, key) for key, value in fields.items())
+    yield from unknown_fields(fields)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from chat.providers.contents import BodySections, Content
+from chat.providers.contents import BodySections, Content, unknown_fields
 
 
 def sections(body: dict[str, Any]) -> BodySections:
@@ -21,10 +21,10 @@ def contents(value: Any) -> Iterator[Content]:
                 yield from contents(item)
         case {"type": "message", "role": _, "content": content, **fields}:
             yield from contents(content)
-            yield from _others(fields)
+            yield from unknown_fields(fields)
         case {"type": "reasoning", "summary": summary, **fields}:
             yield from contents([summary, fields.pop("content", None)])
-            yield from _others(fields)
+            yield from unknown_fields(fields)
         case str(text) | {"type": "input_text" | "output_text", "text": str(text)}:
             yield Content("text", text)
         case {"type": "summary_text" | "reasoning_text", "text": str(text)}:
@@ -40,7 +40,3 @@ def contents(value: Any) -> Iterator[Content]:
             yield Content("picture", value)
         case _:
             yield Content("other", value)
-
-
-def _others(fields: dict[Any, Any]) -> Iterator[Content]:
-    return (Content("other", value, str(key)) for key, value in fields.items())

@@ -19,6 +19,7 @@ from chat.providers.relay.request import (
     token_limit,
     unknown_field,
 )
+from chat.providers.relay.translation import FIELDS, asked_for
 from chat.providers.responses.request import (
     FEWEST_TOKENS,
     stateless_fields,
@@ -36,33 +37,12 @@ TRANSLATED = (
     *("model", "messages", "n", "max_tokens", "max_completion_tokens", "reasoning_effort"),
     *("reasoning", "tools", "tool_choice", "response_format", "verbosity"),
 )
-# Values that ask for nothing, and which many clients always send.
-DEFAULTS: Json = {
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-    "logprobs": False,
-    "top_logprobs": 0,
-    "store": False,
-    "modalities": ["text"],
-}
-FIELDS = {
-    # Clients echo the last four. Reasoning goes back as it was recorded.
-    "assistant": (
-        *("tool_calls", "refusal"),
-        *("reasoning_content", "reasoning", "annotations", "parsed"),
-    ),
-    "tool": ("tool_call_id", "name"),  # the call has the name already
-}
 
 
 def relay_parts(
     profile: Profile, model: str, request: CallerRequest, replies: Mapping[int, AssistantMessage]
 ) -> list[bytes]:
-    sent = {
-        key: value
-        for key, value in request.body.items()
-        if value is not None and value != DEFAULTS.get(key)
-    }
+    sent = asked_for(request.body)
     _check_known(sent, "", (*AS_WRITTEN, *TRANSLATED, *DELIVERY))
     options = {"model": model, "stream": True} | stateless_fields(profile)
     options |= {key: sent[key] for key in AS_WRITTEN if key in sent}
