@@ -9,23 +9,10 @@ from chat.evaluation.stand_ins import is_recorded
 from chat.evaluation.suites.sample import Sample
 from chat.models import Attachment, Conversation, Message, ToolCall
 from chat.models.bulk import link
+from chat.transfer.tables import MESSAGES
 
 # No run wrote the copies, and nobody decided their calls, so those fields stay empty.
-MESSAGE = (
-    "role",
-    "sent_as",
-    "state",
-    "content",
-    "files",
-    "reasoning_content",
-    "reasoning_ms",
-    "passback",
-    "model",
-    "notice",
-    "summarised",
-    "clipped",
-    "created_at",
-)
+MESSAGE = tuple(name for name in MESSAGES.exported if name not in ("id", "parent", "run"))
 TOOL_CALL = ("call_id", "name", "arguments", "state", "result", "files")
 
 
