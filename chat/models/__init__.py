@@ -13,6 +13,7 @@ from chat.models.ledger import LedgerEntry
 from chat.models.mcp_secret import McpSecret
 from chat.models.message import Message, ToolCall
 from chat.models.model_call import ModelCall
+from chat.models.preferences import Preferences
 from chat.models.prefix import Prefix
 from chat.models.quota import Quota
 from chat.models.rating import Case, Rating
@@ -41,6 +42,7 @@ __all__ = [
     "Original",
     "Passage",
     "PassageEntry",
+    "Preferences",
     "Prefix",
     "Quota",
     "Rating",

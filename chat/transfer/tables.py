@@ -32,6 +32,7 @@ from chat.models import (
     Original,
     Passage,
     PassageEntry,
+    Preferences,
     Prefix,
     Quota,
     Rating,
@@ -278,6 +279,7 @@ EXCLUDED_MODELS = {
     ApiToken: "It is a credential, and no part of a conversation.",
     McpSecret: "It is a credential, and no part of a conversation.",
     Quota: "It belongs to a user, and outlives their conversations.",
+    Preferences: "They belong to a user, and are no part of a conversation.",
     LedgerEntry: "It is what this installation paid, and an import costs nothing.",
     JournalEntry: "What a call has journalled is exported as its recording's response.",
 }

@@ -7,7 +7,17 @@ from django.contrib.auth.models import Group, Permission
 from django.test import Client
 
 from agentsite.models import SignInLink
-from chat.models import Agent, AgentVersion, ApiToken, Import, McpSecret, Message, Passage, Vector
+from chat.models import (
+    Agent,
+    AgentVersion,
+    ApiToken,
+    Import,
+    McpSecret,
+    Message,
+    Passage,
+    Preferences,
+    Vector,
+)
 from chat.search import documents, index
 from chat.search.messages import index_messages
 
@@ -48,6 +58,7 @@ def furnish(user):
     ApiToken.objects.issue(user, agents=[private])
     McpSecret.objects.swap(user.pk, f"account/{user.pk}", None, "{}", None)
     answer.prefixes.create(digest=f"{user.pk}/:")
+    Preferences.objects.remember(user.pk, steps_open=True)
     SignInLink.objects.issue(user, "")
     LogEntry.objects.log_actions(user.pk, [group], ADDITION)
     Client().force_login(user)
