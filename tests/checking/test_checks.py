@@ -112,8 +112,11 @@ async def test_a_function_decides(owner, provider, check, outcome, words):
 
 
 async def test_a_function_that_never_ends_is_an_error(owner, provider, monkeypatch):
+    async def wait_for_ever(answer):
+        await asyncio.Event().wait()
+
     monkeypatch.setattr(function, "TIMEOUT_SECONDS", 0)
-    sample = Sample("case", "?", function=lambda answer: asyncio.Event().wait())
+    sample = Sample("case", "?", function=wait_for_ever)
     result = await result_of(owner, provider, sample, Reply("Two"))
     assert (result.outcome, result.reasons[0].code) == ("error", "check_timed_out")
 

@@ -52,6 +52,8 @@ async def objection(function: Function, answer: Answer, calls: Sequence[ToolCall
 
 async def _call(function: Function, arguments: Sequence[object], name: str) -> object:
     try:
+        if inspect.iscoroutinefunction(function):
+            return await function(*arguments)
         said = await runtime.worker().run_sync_tool(partial(function, *arguments))
         return await said if inspect.isawaitable(said) else said
     except AssertionError as error:
