@@ -9,8 +9,10 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import connection, transaction
 from django.test import TransactionTestCase
 
+from chat import conf
 from chat.models import Conversation
 from chat.runtime import runtime
+from tests.support.migrated import migrated
 from tests.support.provider import ScriptedProvider
 from tests.support.runs import in_database
 from tests.support.site import Site
@@ -73,6 +75,8 @@ def django_db_keepdb():
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     """Each pytest process has a home of its own, so its database needs no other name."""
+    if connection.vendor == "sqlite":
+        migrated(conf.home())
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from chat.models import Conversation, ModelCall, Recording, RequestPart
 from chat.models.bulk import MAX_ROWS
 from tests.bulk.rows import MB, Killed, all_rows, kill_at, large, most, transactions
+from tests.support.migrated import migrated
 from tests.support.site import command
 from tests.transfer.test_cost import prune
 
@@ -60,8 +61,7 @@ def test_a_large_file_is_shrunk_only_if_nobody_else_has_it_open(owner, tmp_path)
     def run(*arguments):
         return command(*arguments, AGENT_HOME=tmp_path)
 
-    run("migrate")
-    path = tmp_path / "agentsite.sqlite3"
+    path = migrated(tmp_path) / "agentsite.sqlite3"
     with closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute("CREATE TABLE ballast AS SELECT zeroblob(?) AS data", [20 * MB])
         other.execute("CREATE TABLE gone AS SELECT * FROM ballast")

@@ -15,6 +15,7 @@ from tests.deploy.deployment import PASSWORD, Deployment
 from tests.deploy.visitor import Visitor
 from tests.processes.steps import call
 from tests.processes.tool_log import ToolLog
+from tests.support.migrated import migrated
 from tests.support.nginx import Nginx
 from tests.support.provider import Gate, Reply
 from tests.support.server import LoopbackServer
@@ -27,6 +28,7 @@ MB = 1024 * 1024
 @pytest.fixture(scope="module")
 def deployed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("proxy")
+    migrated(folder / "home")
     with Deployment(folder, "/chat", HEARTBEAT, **ToolLog(folder).env) as deployed:
         deployed.start(0)
         deployed.links = deployed.add_users("admin", "ana", "bo", "cy", "di", "ed", "flo")

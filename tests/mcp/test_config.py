@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from chat.runtime.mcp import read_entries
 from chat.tools.mcp.config import read_config
+from tests.support.migrated import migrated
 from tests.support.site import ROOT, command
 
 
@@ -24,7 +25,7 @@ def test_the_guide_s_example_is_read_however_it_is_saved(tmp_path, monkeypatch, 
 
 def test_a_relative_path_starts_at_home_and_its_tools_can_be_called(configure, tmp_path):
     configure({"time": {"command": sys.executable, "args": ["-m", "mcp_server_time"]}})
-    env = {"AGENT_HOME": tmp_path, "AGENT_MCP_CONFIG": "mcp.json", "DATABASE_URL": ""}
+    env = {"AGENT_HOME": migrated(tmp_path), "AGENT_MCP_CONFIG": "mcp.json", "DATABASE_URL": ""}
     done = command("tools", "time__get_current_time", '{"timezone": "Asia/Tokyo"}', **env)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["datetime"].endswith("+09:00")

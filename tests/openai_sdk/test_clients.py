@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from pydantic import BaseModel
 
+from tests.support.migrated import migrated
 from tests.support.provider import Call, Drop, Gate, Reply, Response, ScriptedProvider, Think
 from tests.support.site import Site, command
 
@@ -35,7 +36,7 @@ TOOLS = [openai.pydantic_function_tool(Place, name="weather")]
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    home = tmp_path_factory.mktemp("v1")
+    home = migrated(tmp_path_factory.mktemp("v1"))
     with ScriptedProvider() as provider:
         (home / "providers.toml").write_text(f'[providers.anthropic]\nbase_url = "{provider.url}"')
         (home / "support.toml").write_text(AGENT)

@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 
+from tests.support.migrated import migrated
 from tests.support.ports import Port
 from tests.support.provider import Reply, Response, ScriptedProvider
 from tests.support.site import command
@@ -17,8 +18,7 @@ def failures(result):
 
 def test_a_working_set_up_names_its_files_and_proxy_and_no_secret(home, provider):
     provider.script(Reply("OK"))
-    command("token")
-    (home / ".env").touch()
+    (migrated(home) / ".env").touch()
 
     result = command("doctor", https_proxy="http://me:hunter/2@127.0.0.1:3128")
 

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests.support.migrated import migrated
 from tests.support.site import ROOT, command
 
 GUIDE = (ROOT / "docs/tools.md").read_text("utf-8")
@@ -18,7 +19,7 @@ def home(tmp_path):
     for name, code in FILES.items():
         (tmp_path / name).write_text(code, "utf-8")
     (tmp_path / ".env").write_text(re.search(r"```ini\n(.*?)```", GUIDE, re.S)[1])
-    return tmp_path
+    return migrated(tmp_path)
 
 
 def test_the_guides_examples(home, owner):

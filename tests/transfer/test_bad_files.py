@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from chat.models import Conversation
 from chat.transfer.errors import BadFile
 from chat.transfer.formats import read_chats
+from tests.support.migrated import migrated
 from tests.support.site import command
 from tests.transfer.exports import zipped
 from tests.transfer.files import content, exported, imported, saved
@@ -138,5 +139,5 @@ def test_a_file_that_was_saved_again(answered, tmp_path, encoding):
 
 
 def test_the_command_prints_one_line_and_fails(tmp_path):
-    result = command("import_chats", saved(HEAD, tmp_path), AGENT_HOME=tmp_path / "home")
+    result = command("import_chats", saved(HEAD, tmp_path), AGENT_HOME=migrated(tmp_path / "home"))
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
