@@ -39,6 +39,11 @@ class ModelLists:
             await asyncio.wait(first, timeout=wait)
         return {name: each.models for name, each in lists.items() if each.models is not None}
 
+    def kept(self, provider: Provider) -> list[str]:
+        """Whatever is there, however old. It asks nobody, and any thread may call it."""
+        kept = self._lists.get(provider.name)
+        return (kept and kept.models) or []
+
     def clear(self) -> None:
         self._lists.clear()
 
