@@ -3,10 +3,10 @@ from django.urls import path, re_path
 from chat.api import files as api_files
 from chat.api import routes as api
 from chat.api.v1.urls import urlpatterns as v1_routes
-from chat.views import approvals, inspect, local_model, relayed, transfer
+from chat.views import approvals, inspect, install, local_model, relayed, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
-from chat.views.composer import accounts, picker, presets, prompt, tool_switches
+from chat.views.composer import accounts, last_model, picker, presets, prompt, tool_switches
 from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
 from chat.views.evaluations import actions as evaluating
 from chat.views.evaluations import lists, report
@@ -26,6 +26,8 @@ page_routes = [
     path("cancel", actions.cancel, name="cancel"),
     path("language", pages.language, name="language"),
     path("models", picker.models, name="models"),
+    path("models/remember", last_model.remember, name="remember_model"),
+    path("manifest.webmanifest", install.manifest, name="manifest"),
     path("local-model", local_model.state, name="local_model"),
     path("local-model/again", local_model.try_again, name="local_model_again"),
     path("servers", tool_switches.servers, name="servers"),

@@ -14,6 +14,7 @@ PUBLIC = {
     "health": {"GET"},
     "chat:htmx": {"GET"},
     "chat:maths_font": {"GET"},
+    "chat:manifest": {"GET"},
     "oidc_authentication_init": {"GET"},
     "oidc_authentication_callback": {"GET"},
 }
@@ -44,7 +45,7 @@ WRITES = """
     chat:agent_create_case chat:agent_save_case chat:agent_delete_case
     chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
     chat:save_prompt chat:conversation_save_prompt chat:conversation_cancel
-    chat:local_model_again
+    chat:local_model_again chat:remember_model
 """
 # For superusers. They are tried in tests/setup, where the files that they write are a test's own.
 SETUP_READS = "setup setup_provider setup_models setup_servers setup_server"
