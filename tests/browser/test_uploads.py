@@ -14,6 +14,7 @@ from chat.conf.limits import MB
 from chat.models import Attachment, Message
 from tests.attachments.samples import pdf, picture
 from tests.browser.actions import answers, box, button, send, wait_until_idle
+from tests.browser.files import on_disk
 from tests.browser.relay import Passage, Relay, hang_up
 from tests.support.provider import Reply
 from tests.support.site import wait_for
@@ -112,9 +113,10 @@ def questions():
     return [" ".join([each.content, *(file["name"] for file in each.files)]) for each in stored]
 
 
-def test_removing_a_file_cancels_the_upload(page, proxy, earlier):
+def test_removing_a_file_cancels_the_upload(page, proxy, earlier, tmp_path):
     proxy.holds = "bytes"
-    attach(page, notes=b"Tea", secret=picture() + bytes(19 * MB))
+    secret = on_disk(tmp_path / "secret", picture() + bytes(19 * MB))
+    page.locator("#attach input").set_input_files([on_disk(tmp_path / "notes", b"Tea"), secret])
     box(page).fill("Look")
     button(page, "Send").dblclick()
     expect(stage(page)).to_have_text("Uploading…")
