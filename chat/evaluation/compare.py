@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from chat.agent.tree import Tree
-from chat.evaluation.stand_ins import BAD_CALL, WITHHELD, is_recorded, signature
+from chat.evaluation.stand_ins import is_recorded
 from chat.evaluation.turns import Spent, Turn, current_branch, turns_of, turns_to
 from chat.inspection.prompts import SentPrompts
 from chat.models import Conversation, Message, ToolCall
 from chat.models.clock import is_recent
 from chat.models.run import LEASE
+from chat.runs.tools.reuse import BAD_CALL, WITHHELD, signature
 
 
 @dataclass(frozen=True, slots=True)

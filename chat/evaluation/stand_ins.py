@@ -3,7 +3,6 @@
 Each result says in its `source` what really happened.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -11,12 +10,20 @@ from typing import Any
 
 from chat.agent.events import ToolResult
 from chat.agent.files import ReadFile
-from chat.agent.messages import ToolSchema, ToolUse, canonical
+from chat.agent.messages import ToolSchema, ToolUse
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.threads import InThread
 from chat.agent.tokens import READ_RESULT
 from chat.models import ToolCall
+from chat.runs.tools.reuse import (
+    BAD_CALL,
+    REAL_SOURCES,
+    WITHHELD,
+    EarlierResults,
+    Signature,
+    signature,
+)
 from chat.runs.tools.searchable import NOTHING_TO_SEARCH
 from chat.tools.context import ToolContext
 from chat.tools.results import storable_result
@@ -24,7 +31,6 @@ from chat.tools.tool import BUILT_IN, BadCall
 from chat.tools.toolbox import Tools
 
 Source = ToolCall.Source
-Signature = tuple[str, str]
 
 # They change nothing outside the conversation. A user's tool of the same name might.
 HARMLESS = frozenset({*DOCUMENT_TOOLS, READ_RESULT, RUN_PYTHON})
@@ -32,10 +38,6 @@ COMPARED_CHARACTERS = 300  # of the arguments, to find the nearest recorded call
 
 NOT_RECORDED = "This call was not run: this is a test without live tools, and it has no result."
 NOT_APPROVED = "This call was not run: it needs approval, and a test asks for none."
-# How the results begin that are about who asked, or in what kind of run. Only these texts tell
-# in a conversation that has no `source`.
-WITHHELD = ("This call was not run", "The user is not permitted to use ")
-BAD_CALL = ("There is no tool named ", "The arguments are ", "Invalid arguments. ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,15 +89,11 @@ def recorded(
 
 
 def is_recorded(call: ToolCall) -> bool:
-    if call.source not in ("", Source.LIVE, Source.RECORDED):
+    if call.source not in REAL_SOURCES:
         return False
     if call.state == ToolCall.State.ERROR:
         return not call.result.startswith(WITHHELD)
     return call.state == ToolCall.State.DONE
-
-
-def signature(call: ToolCall | ToolUse) -> Signature:
-    return call.name, canonical(call.arguments)
 
 
 class StandInTools(Tools):
@@ -104,9 +102,8 @@ class StandInTools(Tools):
     def __init__(self, tools: Tools, stand_ins: StandIns) -> None:
         super().__init__(tools, tools.conditions)
         self._stand_ins = stand_ins
-        self._own = _by_signature(stand_ins.turn)
-        self._recorded = _by_signature(stand_ins.others) | self._own
-        self._uses = Counter[Signature]()
+        self._own = EarlierResults(stand_ins.turn).results
+        self._recorded = EarlierResults(stand_ins.turn, stand_ins.others)
 
     def needs_approval(self, call: ToolUse) -> bool:
         return False  # nobody is there to ask, so `run` leaves such a tool alone
@@ -129,29 +126,22 @@ class StandInTools(Tools):
             return False
         if tool.source == BUILT_IN and tool.name in HARMLESS:
             return True
-        is_wanted = self._stand_ins.repeats or signature(call) not in self._recorded
+        is_wanted = self._stand_ins.repeats or call not in self._recorded
         return self._stand_ins.live and is_wanted
 
     def _stand_in(self, call: ToolUse) -> ToolResult | None:
-        if (key := signature(call)) in self._recorded:
-            return self._next_result(call, key, Source.RECORDED)
-        if not self._fault_of(call) and (nearest := self._nearest(key)):
-            return self._next_result(call, nearest, Source.APPROXIMATE)
+        if call in self._recorded:
+            return self._recorded.take(call)
+        if not self._fault_of(call) and (nearest := self._nearest(signature(call))):
+            return self._recorded.take(call, like=nearest)
         return None
-
-    def _next_result(self, call: ToolUse, key: Signature, source: str) -> ToolResult:
-        """A repeated call gets its results in their order, and then the last one again."""
-        results = self._recorded[key]
-        result = results[min(self._uses[key], len(results) - 1)]
-        self._uses[key] += 1
-        return replace(result, id=call.id, source=source)
 
     def _nearest(self, key: Signature) -> Signature | None:
         """Of this turn's calls that reached the same tool, the one with the closest arguments."""
 
         def closeness(other: Signature) -> tuple[float, int]:
             a, b = (arguments[:COMPARED_CHARACTERS] for _name, arguments in (key, other))
-            return SequenceMatcher(None, a, b, autojunk=False).ratio(), -self._uses[other]
+            return SequenceMatcher(None, a, b, autojunk=False).ratio(), -self._recorded.uses[other]
 
         candidates = (
             other
@@ -170,11 +160,3 @@ class StandInTools(Tools):
 
     def _why_not(self, call: ToolUse) -> str:
         return self._fault_of(call) or (NOT_APPROVED if self._stand_ins.live else NOT_RECORDED)
-
-
-def _by_signature(calls: Iterable[ToolUse]) -> dict[Signature, list[ToolResult]]:
-    results = defaultdict(list)
-    for call in calls:
-        if call.result:
-            results[signature(call)].append(call.result)
-    return dict(results)

@@ -51,6 +51,14 @@ class Run(models.Model):
 
     conversation = models.ForeignKey("chat.Conversation", models.CASCADE, related_name="runs")
     question = models.ForeignKey("chat.Message", models.DO_NOTHING, related_name="+")
+    compared_with = models.ForeignKey(
+        "chat.Message",
+        models.DO_NOTHING,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The end of the answer that it stands beside. Such a run moves no leaf.",
+    )
     state = models.CharField(_("state"), max_length=20, choices=State, default=State.RUNNING)
     model = models.TextField(_("model"))
     thinking = models.BooleanField()
@@ -90,6 +98,10 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"run {self.pk}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in (self.State.RUNNING, self.State.WAITING)
 
     @property
     def is_running(self) -> bool:

@@ -18,11 +18,13 @@ from chat.providers.catalog import Provider
 from chat.runs.agents import provider_for
 from chat.runs.approvers import may_decide
 from chat.runs.live import LiveRun, Plan
+from chat.runs.opening import admit, lock
+from chat.runs.planning import plan_run
 from chat.runs.progress import Stored
 from chat.runs.quota import Excess
 from chat.runs.refusals import Refused, TooLong, TooMany
 from chat.runs.settle import Ending
-from chat.runs.start import Switches, admit, launch, lock, plan_run
+from chat.runs.start import Switches, launch
 from chat.runs.tools.available import available_tools
 from chat.runs.waiting import DENIED, DENIED_BY_APPROVER, end_wait, store_decision, waiting_calls
 from chat.runtime import Worker
@@ -158,7 +160,7 @@ def _take_up(
     run.state, run.holder = Run.State.RUNNING, holder
     run.conversation = conversation
     stored = Stored.load(run.pk)
-    path = (tree := conversation.tree()).path(conversation.leaf_id)
+    path = (tree := conversation.tree()).path(stored.replies[-1].pk)
     calls = path[-1].tool_call_list
     approvers = {tool.name: tool.approver for tool in available_tools(conversation.owner_id)}
     allowed = {

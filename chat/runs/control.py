@@ -16,11 +16,11 @@ from chat.models.hidden import erase
 from chat.runs.deletion import hide
 from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
+from chat.runs.opening import lock
 from chat.runs.progress import Progress
 from chat.runs.refusals import Busy, Refused
 from chat.runs.remote import RemoteRuns
 from chat.runs.settle import STOPPED, recover_lapsed
-from chat.runs.start import lock
 from chat.runs.waiting import end_wait
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
@@ -93,8 +93,7 @@ async def sweep_hidden() -> None:
 def show_branch(conversation: Conversation, message_id: int, leaf: int | None = None) -> None:
     """Make the branch through this message the current one. The caller comes from `leaf`."""
     locked = lock(conversation)
-    places: Iterable[Any] = locked.messages.values_list("pk", "parent_id", named=True)
-    tree = Tree(places)
+    tree = links_of(locked)
     if conversation.live_run():
         raise Busy
     if message_id not in tree.messages:
@@ -103,6 +102,12 @@ def show_branch(conversation: Conversation, message_id: int, leaf: int | None = 
         locked.turn_through(tree, leaf)
     locked.turn_through(tree, message_id)
     locked.save(update_fields=["leaf", "left_leaves"])
+
+
+def links_of(conversation: Conversation) -> Tree[Any]:
+    """Its tree, with no more of each message than its id and its parent's."""
+    places: Iterable[Any] = conversation.messages.values_list("pk", "parent_id", named=True)
+    return Tree(places)
 
 
 async def sweep() -> None:

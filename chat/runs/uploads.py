@@ -9,8 +9,9 @@ from chat.conf import limits
 from chat.files.file import LARGE, Unusable
 from chat.files.read import Upload, read_all
 from chat.models import Conversation
+from chat.runs.opening import foresee
 from chat.runs.refusals import Refused
-from chat.runs.start import Switches, foresee
+from chat.runs.start import Switches
 from chat.runtime import runtime
 
 

@@ -60,7 +60,7 @@ def final_state(last: Message) -> str | None:
 
 
 def add_reply(run: Run, parent_id: int, **conversation_fields: Any) -> Message:
-    """Add the empty message that the next model call fills, and make it the leaf."""
+    """Add the empty message that the next model call fills, as the leaf unless it is compared."""
     message = Message.objects.create_without_calls(
         conversation_id=run.conversation_id,
         parent_id=parent_id,
@@ -69,8 +69,10 @@ def add_reply(run: Run, parent_id: int, **conversation_fields: Any) -> Message:
         state=Message.State.STREAMING,
         model=run.model,
     )
+    if run.compared_with_id is None:
+        conversation_fields["leaf"] = message
     Conversation.objects.filter(pk=run.conversation_id).update(
-        leaf=message, updated_at=timezone.now(), **conversation_fields
+        updated_at=timezone.now(), **conversation_fields
     )
     return message
 

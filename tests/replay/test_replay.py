@@ -14,6 +14,7 @@ from chat.evaluation import replay
 from chat.models import Message, Recording, Run, ToolCall
 from chat.runs import control, start
 from chat.runs.settle import INTERRUPTED
+from chat.runs.tools import offer
 from chat.runtime import runtime
 from chat.tools.tool import tool
 from chat.tools.toolbox import Tools
@@ -53,7 +54,7 @@ def release(monkeypatch):
         """Answer."""
         return "early"
 
-    monkeypatch.setattr(start, "available_tools", lambda owner_id: Tools([slow, quick]))
+    monkeypatch.setattr(offer, "available_tools", lambda owner_id: Tools([slow, quick]))
     return release
 
 

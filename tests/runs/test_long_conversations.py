@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from chat.models import Conversation, Message
-from chat.runs import start
+from chat.runs import opening, start
 from chat.runs.deletion import hide
 from chat.runs.progress import Stored
 from tests.support.provider import Reply
@@ -17,7 +17,7 @@ async def test_only_the_end_of_it_is_read_under_the_lock(provider, conversation,
     provider.script(*(Reply(f"Answer {number}") for number in range(4)))
     for number in range(3):
         await finished(await start.send(conversation, f"Question {number}"))
-    monkeypatch.setattr(start, "LONG_MESSAGES", 2)
+    monkeypatch.setattr(opening, "LONG_MESSAGES", 2)
     read, from_db = [], Message.from_db.__func__
 
     def note(cls, *args, **kwargs):

@@ -13,6 +13,7 @@ from chat.providers.relay.history import History, read_history
 from chat.providers.relay.request import CallerRequest
 from chat.runs import start
 from chat.runs.live import LiveRun, Plan
+from chat.runs.opening import store_run
 from chat.runs.refusals import Refused
 from chat.runs.relay.history import place_history
 from chat.runs.relay.prefixes import scope_of
@@ -61,7 +62,7 @@ def _begin(
     fresh = Conversation()
     fresh.begin_with(agent)
     conversation, path = place_history(token, scope_of(token.pk, agent.pk), history, fresh)
-    return start.store_run(
+    return store_run(
         worker,
         conversation,
         conversation.tree(),

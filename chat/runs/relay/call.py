@@ -24,13 +24,14 @@ from chat.providers.protocols import relay_parts
 from chat.providers.relay.history import History, read_history
 from chat.providers.relay.request import CallerRequest
 from chat.runs.live import LiveRun, OneCall
+from chat.runs.opening import admit
 from chat.runs.progress import Stored
 from chat.runs.recorder import Recorder
 from chat.runs.refusals import NotStored
 from chat.runs.relay.history import place_history
 from chat.runs.relay.prefixes import scope_of
 from chat.runs.settle import STOPPED
-from chat.runs.start import admit, launch
+from chat.runs.start import launch
 from chat.runs.writes import add_reply
 from chat.runtime import Worker, runtime
 

@@ -7,17 +7,19 @@ from typing import Any
 
 from django.utils.functional import SimpleLazyObject
 
-from chat.agent.files import Label
 from chat.agent.messages import ToolSchema
 from chat.agent.notices import Notice
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import DOCUMENT_TOOLS
 from chat.agent.tokens import READ_RESULT
 from chat.calls.providers import is_local
-from chat.models import Agent, Conversation, Document, Evaluation, ToolCall
+from chat.models import Agent, Conversation, Message
+from chat.models.message import branch_labels
 from chat.models.users import is_permitted
 from chat.providers.catalog import Provider
+from chat.runs.tools.available import available_tools
 from chat.runs.tools.documents import read_document, search_documents
+from chat.runs.tools.searchable import has_documents, large_files
 from chat.tools.tool import BUILT_IN, AnyTool
 from chat.tools.toolbox import Tools
 
@@ -35,20 +37,21 @@ def usable_tools(user: Any, available: Tools) -> list[AnyTool]:
     return [tool for tool in tools if is_permitted(user, tool.permission)]
 
 
-def can_search(conversation: Conversation, agent: Agent | None, files: Sequence[Label]) -> bool:
-    """`agent` is the conversation's `usable_agent`. A chat costs no query."""
-    if (agent and agent.has_documents) or files:
-        return True
-    if conversation.result_id and conversation.agent_name and not conversation.agent_id:
-        return (
-            Evaluation.objects.filter(results=conversation.result_id).exclude(library=None).exists()
-        )
-    if (original := conversation.rerun_of_id) is None:
-        return False
-    # Recorded results are reused, even if the documents are gone.
-    searches = ToolCall.objects.filter(message__conversation=original, name__in=DOCUMENT_TOOLS)
-    agents = Agent.objects.usable_by(conversation.owner).filter(conversations=original)
-    return searches.exists() or Document.objects.ready().filter(agent__in=agents).exists()
+def tools_of_run(
+    conversation: Conversation,
+    agent: Agent | None,
+    provider: Provider,
+    path: Sequence[Message],
+    only: Sequence[str] | None,
+) -> list[AnyTool]:
+    """`agent` is the conversation's `usable_agent`, and `path` the branch that is answered."""
+    available, searched = available_tools(conversation.owner_id), large_files(path)
+    conversation = narrowed(conversation, only)
+    if searched and runs_code(conversation, provider, available):
+        # Code can count and sum a table, and a search would only tempt the model to guess.
+        searched = [label for label in searched if not label.is_for_code]
+    searches = bool(searched) or has_documents(conversation, agent)
+    return tools_for(conversation, provider, available, searches, bool(branch_labels(path)))
 
 
 def narrowed(conversation: Conversation, names: Sequence[str] | None) -> Conversation:

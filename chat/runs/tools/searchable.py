@@ -9,10 +9,10 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from chat.agent.files import Label
-from chat.agent.sources import SEARCH_DOCUMENTS, VERSION_LENGTH
+from chat.agent.sources import DOCUMENT_TOOLS, SEARCH_DOCUMENTS, VERSION_LENGTH
 from chat.agent.tokens import result_share
 from chat.agent.tree import Tree
-from chat.models import Agent, Conversation, Document, Message, ModelCall, ToolCall
+from chat.models import Agent, Conversation, Document, Evaluation, Message, ModelCall, ToolCall
 from chat.search.attachments import document_of
 from chat.search.documents import MAX_NAME, document_name
 from chat.tools.context import ToolContext
@@ -28,6 +28,21 @@ NOTHING_TO_SEARCH = (
 def large_files(path: Iterable[Message]) -> list[Label]:
     labels = (label for message in path for label in message.labels if label.is_searchable)
     return list({(label.name, label.digest): label for label in labels}.values())
+
+
+def has_documents(conversation: Conversation, agent: Agent | None) -> bool:
+    """Whether there is a shelf, by any way that `Searchable.load` knows. A chat costs no query."""
+    if agent and agent.has_documents:
+        return True
+    if original := conversation.rerun_of_id:
+        # Recorded results are reused, even if the documents are gone.
+        searches = ToolCall.objects.filter(message__conversation=original, name__in=DOCUMENT_TOOLS)
+        agents = Agent.objects.usable_by(conversation.owner).filter(conversations=original)
+        return searches.exists() or Document.objects.ready().filter(agent__in=agents).exists()
+    if conversation.result_id and conversation.agent_name and not conversation.agent_id:
+        evaluation = Evaluation.objects.filter(results=conversation.result_id)
+        return evaluation.exclude(library=None).exists()  # its agent is a file
+    return False
 
 
 @dataclass(frozen=True, slots=True)

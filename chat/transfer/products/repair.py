@@ -82,7 +82,8 @@ class _Writer:
         """Whether there were any. Those that the user has since shown or answered stay."""
         if not self.conversation.spare_messages:
             return False
-        spare = set(self.conversation.spare_messages) - {self.conversation.leaf_id}
+        compared = self.conversation.runs.values_list("compared_with", flat=True)
+        spare = set(self.conversation.spare_messages) - {self.conversation.leaf_id, *compared}
         newest_first = self.conversation.messages.order_by("-pk")
         for pk, parent in newest_first.values_list("pk", "parent"):
             if pk not in spare:

@@ -48,7 +48,7 @@ async def create(request: HttpRequest) -> HttpResponse:
         conversation = resent.conversation
     except (Refused, *DATABASE_ERRORS) as error:
         return await runtime.read(refusal, request, conversation, error)
-    return _as_sent(_go_to(request, conversation.get_absolute_url()))
+    return _as_sent(go_to(request, conversation.get_absolute_url()))
 
 
 @require_POST
@@ -101,7 +101,7 @@ async def cancel(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
     if holder is None:
         return HttpResponse(status=204)
     if holder != shown:
-        return _as_sent(_go_to(request, holder.get_absolute_url()))
+        return _as_sent(go_to(request, holder.get_absolute_url()))
     return _as_sent(await _show(request, holder, None))
 
 
@@ -181,7 +181,7 @@ async def delete(request: HttpRequest, id: UUID) -> HttpResponse:
         await control.delete(conversation)
     except DATABASE_ERRORS as error:
         return await runtime.read(refusal, request, conversation, error)
-    return _go_to(request, reverse("chat:home"))
+    return go_to(request, reverse("chat:home"))
 
 
 async def _send(request: HttpRequest, conversation: Conversation, form: ComposerForm) -> LiveRun:
@@ -236,7 +236,7 @@ async def _show(
     return response
 
 
-def _go_to(request: HttpRequest, url: str) -> HttpResponse:
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if HtmxDetails(request) else redirect(url)
 
 

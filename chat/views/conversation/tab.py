@@ -15,7 +15,7 @@ def thread_of_tab(request: HttpRequest, conversation: Conversation) -> Thread:
     if leaf is None or leaf not in paging.tree.messages or leaf in paging.current:
         return thread
     conversation.leaf_id = paging.through(leaf)[-1]  # for this response, and never saved
-    # A live run is always on the current branch, so this one has none.
+    # A run that is watched is always on the current branch, so this one has none.
     return Thread(conversation, None, Paging(paging.tree, conversation.leaf_id))
 
 

@@ -14,6 +14,7 @@ from chat.runs.held import held_runs
 from chat.runs.live import LiveRun
 from chat.runs.refusals import Busy, MovedOn, Refused, not_stored
 from chat.runtime import runtime
+from chat.views.conversation.comparison import comparison_context, comparison_of_tab
 from chat.views.conversation.pages import page
 from chat.views.conversation.paging import Held
 from chat.views.conversation.shown_run import QUICK, size_to_render
@@ -28,6 +29,9 @@ def update(
     """Bring the page up to date, with whatever other tabs have added to its branch."""
     if not HtmxDetails(request):
         return redirect(conversation)
+    if run := comparison_of_tab(request, conversation):
+        context = comparison_context(conversation, run) | extra
+        return render(request, "chat/compare/update.html", context, status=status)
     changes = _changes(request, thread_of_tab(request, conversation), extra)
     return _rendered(title_context(conversation) | changes, status)
 
