@@ -20,6 +20,7 @@ from chat.agent.messages import ToolSchema
 from chat.agent.tree import HasParent, Tree
 from chat.models.agent import Agent, AgentVersion, validate_temperature
 from chat.models.fields import ExactJSONField, NoticeField
+from chat.models.folder import Folder
 from chat.models.message import Message, ToolCall, with_calls
 from chat.models.model_call import ModelCall
 from chat.models.run import Run
@@ -56,10 +57,11 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
             raise Conversation.DoesNotExist from None
 
     def listed_for(self, user: Any) -> "ConversationQuerySet":
-        """Their chats. One of another kind is among them only if they have pinned it."""
-        # Each half has an index. That of the owner alone would lead through all from /v1/ too.
+        """Their chats. One of another kind is among them only if they have put it somewhere."""
+        # Each part has an index. That of the owner alone would lead through all from /v1/ too.
         chats = models.Q(owner=user, kind=Conversation.Kind.CHAT)
-        return self.filter(chats | models.Q(owner=user, is_pinned=True))
+        marked = models.Q(owner=user, is_pinned=True) | models.Q(owner=user, is_archived=True)
+        return self.filter(chats | marked | models.Q(folder__in=Folder.objects.filter(owner=user)))
 
     def without_libraries(self) -> "ConversationQuerySet":
         """One that only holds an evaluation's documents has nothing to export."""
@@ -122,6 +124,11 @@ class Conversation(models.Model):
     title = models.CharField(max_length=200, blank=True)
     is_renamed = models.BooleanField(default=False, help_text="Whether the user chose the title.")
     is_pinned = models.BooleanField(default=False)
+    # The sidebar shows it once: in the archive, or else as pinned, or else in its folder.
+    is_archived = models.BooleanField(gettext_lazy("archived"), default=False)
+    folder = models.ForeignKey(
+        Folder, models.SET_NULL, null=True, blank=True, related_name="conversations"
+    )
     import_key = models.CharField(
         max_length=64, blank=True, help_text="Names its origin, so that it is imported only once."
     )
@@ -222,6 +229,22 @@ class Conversation(models.Model):
                 name="chat_by_token",
             ),
             models.Index(fields=["owner"], condition=models.Q(is_pinned=True), name="chat_pinned"),
+            # Each list of the sidebar reads a page of its own index, however long the others are.
+            models.Index(
+                fields=["owner", "kind", "-updated_at", "-id"],
+                condition=models.Q(folder=None, is_archived=False, is_pinned=False),
+                name="chat_unfiled",
+            ),
+            models.Index(
+                fields=["folder", "-updated_at", "-id"],
+                condition=models.Q(is_archived=False, is_pinned=False),
+                name="chat_in_folder",
+            ),
+            models.Index(
+                fields=["owner", "-updated_at", "-id"],
+                condition=models.Q(is_archived=True),
+                name="chat_archived",
+            ),
             models.Index(
                 fields=["hidden_at"],
                 condition=models.Q(hidden_at__isnull=False),
@@ -246,7 +269,8 @@ class Conversation(models.Model):
 
     @property
     def is_listed(self) -> bool:
-        return self.kind == self.Kind.CHAT or self.is_pinned
+        is_placed = self.is_pinned or self.is_archived or self.folder_id is not None
+        return self.kind == self.Kind.CHAT or is_placed
 
     @property
     def is_read_only(self) -> bool:
