@@ -13,7 +13,6 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.middleware import HtmxDetails
 
-from chat.calls.providers import choose
 from chat.runs import start
 from chat.runs.comparison import choose_answer
 from chat.runs.refusals import AlreadySent, Refused
@@ -21,7 +20,6 @@ from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.composer.agents import settings_context
 from chat.views.composer.forms import ComposerForm, checked
-from chat.views.composer.picker import picker_context
 from chat.views.conversation.actions import go_to
 from chat.views.conversation.comparison import comparison_context, comparison_in
 from chat.views.conversation.pages import gone
@@ -36,13 +34,12 @@ MOST_LISTED = 10  # earlier comparisons of one answer
 @login_required
 @never_cache
 def menu(request: HttpRequest, id: UUID, message_id: int) -> HttpResponse:
-    """The models to ask, and the comparisons that this answer is a side of."""
+    """A form for the page's list of models, and the comparisons that this answer is a side of."""
     conversation = own_conversation(request, id)
     message = get_object_or_404(conversation.messages, pk=message_id)
     compared = conversation.runs.exclude(compared_with=None).select_related("compared_with")
     earlier = compared.filter(Q(compared_with=message) | Q(pk=message.run_id)).reverse()
     context = {"message": message, "earlier": earlier[:MOST_LISTED], "ticket": uuid4()}
-    context |= picker_context(choose(conversation.model))
     return render(request, "chat/compare/menu.html", context)
 
 

@@ -66,6 +66,7 @@ class Visit:
             "issuer": "nobody",
         }
         self.reply = reply
+        conversation.runs.update(compared_with=reply)  # so that it has a comparison's page
         Message.objects.filter(pk=reply.pk).update(notice="Cut short.")  # so that it can be rated
         self.search = reply.tool_calls.create(
             call_id="b", name="search_documents", state="done", result=write_result([source], "")
