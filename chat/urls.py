@@ -7,7 +7,7 @@ from chat.views import approvals, inspect, install, local_model, relayed, transf
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import accounts, last_model, picker, presets, prompt, tool_switches
-from chat.views.conversation import actions, files, pages, sources, stream, tool_calls
+from chat.views.conversation import actions, files, pages, sources, steps, stream, tool_calls
 from chat.views.evaluations import actions as evaluating
 from chat.views.evaluations import lists, report
 from chat.views.http import scripts
@@ -24,6 +24,7 @@ page_routes = [
     path("a/<str:name>/", pages.agent, name="agent"),
     path("new", actions.create, name="create"),
     path("cancel", actions.cancel, name="cancel"),
+    path("steps-open", steps.keep_open, name="steps_open"),
     path("language", pages.language, name="language"),
     path("models", picker.models, name="models"),
     path("models/remember", last_model.remember, name="remember_model"),

@@ -39,7 +39,7 @@ WRITES = """
     set_password create_token revoke_token chat:create chat:rename chat:pin chat:send chat:stop
     chat:compact chat:tools chat:presets chat:conversation_presets chat:delete chat:edit chat:retry
     chat:approve chat:catch_up chat:take_back chat:mcp_connect chat:mcp_disconnect
-    chat:agent_evaluate chat:agent_evaluate_draft
+    chat:agent_evaluate chat:agent_evaluate_draft chat:steps_open
     chat:evaluation_stop chat:evaluation_resume chat:evaluation_delete
     chat:save_rating chat:withdraw_rating chat:rating_case
     chat:agent_create_case chat:agent_save_case chat:agent_delete_case
