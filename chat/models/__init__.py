@@ -8,6 +8,7 @@ from chat.models.conversation import Conversation
 from chat.models.document import Document, Original, Passage
 from chat.models.entry import MessageEntry, PassageEntry
 from chat.models.evaluation import Evaluation, Result
+from chat.models.folder import Folder
 from chat.models.imports import Import
 from chat.models.ledger import LedgerEntry
 from chat.models.mcp_secret import McpSecret
@@ -32,6 +33,7 @@ __all__ = [
     "Document",
     "Embedder",
     "Evaluation",
+    "Folder",
     "Import",
     "JournalEntry",
     "LedgerEntry",

@@ -22,6 +22,7 @@ from chat.models import (
     Document,
     Embedder,
     Evaluation,
+    Folder,
     Import,
     JournalEntry,
     LedgerEntry,
@@ -76,6 +77,8 @@ CONVERSATION = Table(
         "title",
         "is_renamed",
         "is_pinned",
+        "is_archived",
+        "folder",
         "import_key",
         "agent_name",
         "agent_title",
@@ -262,6 +265,7 @@ TABLES = (CONVERSATION, *ROWS)
 TABLE_OF = {table.model: table for table in TABLES}
 
 EXCLUDED_MODELS = {
+    Folder: "It is only a name, which stands in its conversations and in the file's list.",
     Import: "It is the progress of an import, and no part of a conversation.",
     Agent: "A conversation has its own copy of what it uses of its agent.",
     AgentVersion: "Each model call has the instructions and the options that it was sent.",
@@ -284,14 +288,21 @@ EXCLUDED_MODELS = {
     JournalEntry: "What a call has journalled is exported as its recording's response.",
 }
 
-# A row's values by field name. A reference holds the `id` of the row that it points at.
-# A bulky value may be `Spooled`.
+# A row's values by field name. A reference holds the `id` of the row that it points at,
+# but a folder is given by its name. A bulky value may be `Spooled`.
 Row = dict[str, Any]
 
 
 def key_of(id: UUID) -> str:
     """The import key of the conversation that has this id in an export."""
     return sha256(json.dumps([FORMAT, str(id)]).encode()).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    """The names of all of a user's folders, so that the empty ones come along too."""
+
+    names: list[str]
 
 
 @dataclass(frozen=True, slots=True)

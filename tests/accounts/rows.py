@@ -58,6 +58,7 @@ def furnish(user):
     ApiToken.objects.issue(user, agents=[private])
     McpSecret.objects.swap(user.pk, f"account/{user.pk}", None, "{}", None)
     answer.prefixes.create(digest=f"{user.pk}/:")
+    user.chat_conversations.update(folder=user.chat_folders.create(name="秘密"))
     Preferences.objects.remember(user.pk, steps_open=True)
     SignInLink.objects.issue(user, "")
     LogEntry.objects.log_actions(user.pk, [group], ADDITION)
