@@ -3,7 +3,7 @@ from django.urls import path, re_path
 from chat.api import files as api_files
 from chat.api import routes as api
 from chat.api.v1.urls import urlpatterns as v1_routes
-from chat.views import approvals, inspect, install, local_model, relayed, transfer
+from chat.views import approvals, compare, inspect, install, local_model, relayed, transfer
 from chat.views.agents import documents, originals, trial, versions
 from chat.views.agents import pages as agents
 from chat.views.composer import accounts, last_model, picker, presets, prompt, tool_switches
@@ -66,6 +66,10 @@ page_routes = [
     path("c/<uuid:id>/retry/<int:message_id>", actions.retry, name="retry"),
     path("c/<uuid:id>/continue/<int:message_id>", actions.resume, name="continue"),
     path("c/<uuid:id>/branch/<int:message_id>", actions.branch, name="branch"),
+    path("c/<uuid:id>/compare/<int:message_id>", compare.menu, name="compare_menu"),
+    path("c/<uuid:id>/compare/<int:message_id>/ask", compare.ask, name="compare"),
+    path("c/<uuid:id>/comparison/<int:run_id>/", compare.comparison, name="comparison"),
+    path("c/<uuid:id>/comparison/<int:run_id>/choose", compare.decide, name="choose_answer"),
     path("c/<uuid:id>/tool/<int:tool_call_id>/decide", tool_calls.decide, name="decide"),
     path("c/<uuid:id>/tool/<int:tool_call_id>/result", tool_calls.result, name="result"),
     path("c/<uuid:id>/source/<int:tool_call_id>/<slug:source_id>", sources.source, name="source"),

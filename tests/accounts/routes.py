@@ -26,6 +26,7 @@ READS = """
     chat:title chat:conversation_servers chat:prompt chat:conversation_prompt chat:older chat:newer
     chat:meter chat:result chat:transfer chat:import_progress chat:export_all chat:export chat:file
     chat:approvals chat:approvals_count chat:always_allowed chat:source
+    chat:compare_menu chat:comparison
     chat:tool_file chat:first_rows chat:relayed chat:mcp_callback
     chat:agent_evaluations chat:evaluations chat:evaluation chat:evaluation_case
     chat:rate chat:rating chat:rating_file chat:agent_ratings
@@ -41,6 +42,7 @@ WRITES = """
     chat:approve chat:catch_up chat:take_back chat:mcp_connect chat:mcp_disconnect
     chat:agent_evaluate chat:agent_evaluate_draft chat:steps_open
     chat:evaluation_stop chat:evaluation_resume chat:evaluation_delete
+    chat:compare chat:choose_answer
     chat:save_rating chat:withdraw_rating chat:rating_case
     chat:agent_create_case chat:agent_save_case chat:agent_delete_case
     chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
