@@ -105,7 +105,9 @@ class Thread:
         in_memory: Mapping[int, Message] | None = None,
     ) -> None:
         self.paging = paging
-        self._conversation, self._run, self._in_memory = conversation, run, in_memory
+        self._conversation, self._in_memory = conversation, in_memory
+        # A comparison is not on the branch, and is watched on a page of its own.
+        self._comparing, self._run = (run, None) if run and run.compared_with_id else (None, run)
 
     @classmethod
     def load(cls, conversation: Conversation) -> "Thread":
@@ -188,6 +190,7 @@ class Thread:
             "older_than": ids[0] if ids and places.start else None,
             "newer_than": ids[-1] if ids and has_newer else None,
             "other_leaf": None if is_current else path[-1],
+            "comparing": self._comparing,
             "newest": self.paging.newest,
         }
 
