@@ -165,6 +165,7 @@ RUNS = Table(
     (
         "id",
         "question",
+        "compared_with",
         "state",
         "model",
         "thinking",
