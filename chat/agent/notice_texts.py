@@ -422,6 +422,111 @@ TEXTS = {
         "sent a frame of more than %(size)s MB, so the call was ended. Try again, or raise "
         "AGENT_MAX_FRAME_MB."
     ),
+    # Why an MCP server is down
+    "mcp_timed_out": gettext_noop("it did not answer in time"),
+    "mcp_breaks_protocol": gettext_noop("its %(message)s breaks the protocol at %(place)s"),
+    "mcp_wrong_type": gettext_noop(
+        'it answered HTTP 405; check its "url", and whether its "type" is "sse"'
+    ),
+    "mcp_status": gettext_noop('it answered HTTP %(status)s; check its "%(key)s"'),
+    "mcp_unreachable": gettext_noop(
+        'the request failed (%(cause)s); check its "url" and that it is running'
+    ),
+    "mcp_not_started": gettext_noop(
+        'it cannot be started (%(cause)s); check that "command" names one program, "args" holds '
+        'the rest, and "cwd" exists'
+    ),
+    "mcp_error_code": gettext_noop("it answered with the error code %(number)s; see %(log)s"),
+    "mcp_ended": gettext_noop("its process ended or does not speak MCP; see %(log)s"),
+    "mcp_bad_authorization_url": gettext_noop("its authorization address is not http or https"),
+    # What is wrong with .env, providers.toml or mcp.json
+    "fault_at": gettext_noop("%(place)s: %(fault)s"),
+    "sentence": gettext_noop("%(text)s."),
+    "setting_in_file": gettext_noop("%(setting)s in %(path)s"),
+    "settings_unreadable": gettext_noop("%(path)s cannot be read: %(cause)s."),
+    "settings_not_utf8": gettext_noop(
+        "%(path)s is not UTF-8 text (Windows PowerShell's > writes UTF-16). Save it as UTF-8."
+    ),
+    "settings_too_large": gettext_noop("%(path)s is larger than 1 MB."),
+    "settings_bad_toml": gettext_noop(
+        "%(path)s is not valid TOML: %(cause)s. Look there for missing or curly quotes, a "
+        "non-breaking space, or a line that is not a setting."
+    ),
+    "setting_unknown": gettext_noop("%(place)s is not a setting."),
+    "setting_not_a_table": gettext_noop("%(place)s must be a table."),
+    "setting_missing": gettext_noop("%(place)s is missing."),
+    "env_bad_line": gettext_noop("%(path)s, line %(number)s: write it as NAME=value."),
+    "providers_no_keys": gettext_noop(
+        "Keys do not belong in this file. Put it in .env, and name its variable in key_variable."
+    ),
+    "providers_bad_models": gettext_noop("It must be a list of names, or a table for each model."),
+    "providers_bad_variable": gettext_noop("It must be a name in capitals, such as WORK_API_KEY."),
+    "providers_bad_header": gettext_noop(
+        "A header must be one line of ASCII, with no space in its name."
+    ),
+    "providers_body_header": gettext_noop("%(name)s describes the body, and cannot be changed."),
+    "providers_bad_name": gettext_noop("Spell %(name)s with up to 40 of a-z, 0-9, - and _."),
+    "providers_sections": gettext_noop(
+        "Each provider's settings go under a line such as [providers.work]."
+    ),
+    "provider_settings": gettext_noop("A provider has: %(names)s."),
+    "model_settings": gettext_noop(
+        "A model has: %(names)s. Put its name in quotes if it holds a dot."
+    ),
+    "price_settings": gettext_noop("A price has: %(names)s."),
+    "providers_not_local": gettext_noop(
+        "%(path)s: the local model is set with AGENT_MODEL, not here."
+    ),
+    "providers_bad_profile": gettext_noop(
+        "%(path)s: providers.%(name)s.profile must be one of: %(kinds)s."
+    ),
+    "providers_bad_protocol": gettext_noop(
+        "For %(name)s, %(setting)s must be %(protocols)s, or be left out."
+    ),
+    "one_or_other": gettext_noop("%(one)s or %(other)s"),
+    "providers_unknown_default": gettext_noop(
+        "AGENT_PROVIDER is %(name)s, which is not one of: %(names)s."
+    ),
+    "providers_whose_key": gettext_noop(
+        "AGENT_API_KEY is set. Set AGENT_PROVIDER to say whose it is."
+    ),
+    "providers_bad_address": gettext_noop(
+        "Set %(setting)s to the http:// or https:// address of %(name)s."
+    ),
+    "providers_secret_address": gettext_noop(
+        "%(setting)s is stored with each call, so it cannot hold a password or a query. Put the "
+        "key in %(place)s."
+    ),
+    "providers_key_variable": gettext_noop("the variable that key_variable names"),
+    "providers_no_model": gettext_noop("Set %(setting)s to the model to use at %(name)s."),
+    "providers_variable_unset": gettext_noop(
+        "%(path)s: the variable that providers.%(name)s.key_variable names is not set. Add it to "
+        ".env, or remove that line if the server needs no key."
+    ),
+    "providers_bad_key": gettext_noop(
+        "The key for %(name)s holds a space or a character that is not ASCII, such as a curly "
+        "quote. Copy it again."
+    ),
+    "mcp_file_bad_json": gettext_noop(
+        "%(path)s is not valid JSON at line %(line)s, column %(column)s: %(cause)s. JSON has no "
+        "comments or trailing commas, and a backslash is written twice."
+    ),
+    "mcp_file_not_utf8": gettext_noop("%(path)s is not UTF-8 text. Save it as UTF-8."),
+    "mcp_file_repeat": gettext_noop("%(key)s is given twice; remove or rename one"),
+    "mcp_file_form": gettext_noop('it must have the form {"mcpServers": {"a name": {...}}}'),
+    "mcp_file_not_an_object": gettext_noop(
+        'the server %(name)s must be an object with a "command" or a "url"'
+    ),
+    "mcp_file_in_server": gettext_noop("in the server %(name)s, %(fault)s"),
+    "mcp_file_bad_switch": gettext_noop("disabled: write true or false, without quotes"),
+    "mcp_file_misspelt": gettext_noop("write %(key)s as 'permission'"),
+    "mcp_file_variable_unset": gettext_noop("the variable %(name)s is not set"),
+    "mcp_file_bad_approval": gettext_noop(
+        'write true, false or {"except": ["a_tool_that_needs_none"]}'
+    ),
+    "mcp_file_bad_type": gettext_noop("the type %(type)s is not supported; use stdio, http or sse"),
+    "mcp_file_command_or_url": gettext_noop('give either a "command" or a "url"'),
+    "mcp_file_bad_url": gettext_noop('"url" must be an address like https://example.com/mcp'),
     # The local model
     "no_model": gettext_noop("No model is available."),
     "no_local_extra": gettext_noop(
