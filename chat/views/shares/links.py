@@ -1,0 +1,79 @@
+"""What a sharer sees: the dialog that makes a link, and the list of all their links."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.middleware import HtmxDetails
+
+from chat import conf
+from chat.models import Conversation, Share
+from chat.runs.refusals import Refused
+from chat.transfer.sharing import make_share
+from chat.views.http.access import own_conversation
+
+PAGE_SIZE = 30
+
+
+@require_safe
+@login_required
+@never_cache
+def dialog(request: HttpRequest, id: UUID) -> HttpResponse:
+    return _render(request, "dialog", own_conversation(request, id))
+
+
+@require_POST
+@login_required
+@never_cache
+def create(request: HttpRequest, id: UUID) -> HttpResponse:
+    conversation, is_public = own_conversation(request, id), "public" in request.POST
+    try:
+        if is_public and not conf.allows_public_shares():
+            raise Refused(_("This site shares only with people who are signed in."))
+        made = make_share(conversation, "steps" in request.POST, is_public)
+    except Refused as refusal:
+        return HttpResponse(str(refusal), status=400, content_type="text/plain; charset=utf-8")
+    except Conversation.DoesNotExist:
+        raise Http404 from None
+    return _render(request, "links", conversation, made=made)
+
+
+@require_POST
+@login_required
+def revoke(request: HttpRequest, share_id: int) -> HttpResponse:
+    """One that is gone already is no error, so a double click is none."""
+    shares = Share.objects.standing().filter(pk=share_id)
+    if shares.exclude(conversation__owner=request.user).exists():
+        raise Http404
+    shares.delete()
+    return HttpResponse(status=204) if HtmxDetails(request) else redirect("chat:shares")
+
+
+@require_safe
+@login_required
+@never_cache
+def listing(request: HttpRequest) -> HttpResponse:
+    page = Paginator(Share.objects.of(request.user), PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "chat/shares/list.html", {"page": page, "origin": _origin(request)})
+
+
+def _render(
+    request: HttpRequest, template: str, conversation: Conversation, **more: Any
+) -> HttpResponse:
+    context = {
+        "conversation": conversation,
+        "shares": conversation.shares.standing(),
+        "allows_public": conf.allows_public_shares(),
+        "origin": _origin(request),
+    }
+    return render(request, f"chat/shares/{template}.html", context | more)
+
+
+def _origin(request: HttpRequest) -> str:
+    return request.build_absolute_uri("/").removesuffix("/")
