@@ -14,6 +14,7 @@ from chat.views.http import scripts
 from chat.views.http.hosting import hosted
 from chat.views.ratings import cases, rate, reading
 from chat.views.setup.urls import urlpatterns as setup_routes
+from chat.views.shares.urls import urlpatterns as share_routes
 from chat.views.sidebar import listing as sidebar
 from chat.views.sidebar import search
 
@@ -126,6 +127,7 @@ page_routes = [
     path("evaluations/<uuid:evaluation_id>/resume", evaluating.resume, name="evaluation_resume"),
     path("evaluations/<uuid:evaluation_id>/delete", evaluating.delete, name="evaluation_delete"),
     *setup_routes,
+    *share_routes,
     path("transfer", transfer.transfer, name="transfer"),
     path("import", transfer.upload, name="import"),
     path("import/progress", transfer.progress, name="import_progress"),

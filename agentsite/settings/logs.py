@@ -14,6 +14,7 @@ _QUOTED = {
     "asyncio": re.compile(r"[\n(].*", re.DOTALL),
     "daphne.server": re.compile(r"(?<=inside application):.*|\?\S+", re.DOTALL),
 }
+_SHARED_LINK = re.compile(r"(?<=/s/)[\w-]{32}")
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -22,6 +23,7 @@ class DiscreetFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         if quoted := _QUOTED.get(record.name):
             record.message = quoted.sub("", record.message)
+        record.message = _SHARED_LINK.sub("…", record.message)
         return super().formatMessage(record)
 
     def formatException(self, ei: Any) -> str:

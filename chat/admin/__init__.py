@@ -4,6 +4,7 @@ from chat.admin.agent import AgentAdmin
 from chat.admin.conversation import ConversationAdmin
 from chat.admin.rating import RatingAdmin
 from chat.admin.runs import ModelCallAdmin, RunAdmin
+from chat.admin.share import ShareAdmin
 from chat.admin.token import ApiTokenAdmin
 
 __all__ = [
@@ -13,4 +14,5 @@ __all__ = [
     "ModelCallAdmin",
     "RatingAdmin",
     "RunAdmin",
+    "ShareAdmin",
 ]

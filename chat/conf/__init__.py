@@ -156,6 +156,12 @@ def sandbox_is_wanted() -> bool:
     return text.lower() not in ("off", "false")
 
 
+def allows_public_shares() -> bool:
+    if (text := option("AGENT_SHARE")).lower() not in ("", "signed-in", "anyone"):
+        raise OptionError(f"AGENT_SHARE is {text!r}, but must be signed-in or anyone.")
+    return text.lower() == "anyone"
+
+
 def context_window() -> int | None:
     return int(_positive("AGENT_CONTEXT_WINDOW", int)) or None
 

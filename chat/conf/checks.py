@@ -22,6 +22,7 @@ def check_options(**kwargs: Any) -> list[Error]:
         conf.model_writes_titles,
         conf.tool_timeout,
         conf.sandbox_is_wanted,
+        conf.allows_public_shares,
         conf.context_budget,
         limits.check,
     )

@@ -20,6 +20,7 @@ from chat.models.quota import Quota
 from chat.models.rating import Case, Rating
 from chat.models.recording import JournalEntry, Recording, RequestPart
 from chat.models.run import Run
+from chat.models.share import Share
 from chat.models.token import ApiToken
 from chat.models.vector import Embedder, Vector
 
@@ -52,6 +53,7 @@ __all__ = [
     "RequestPart",
     "Result",
     "Run",
+    "Share",
     "ToolCall",
     "Vector",
 ]

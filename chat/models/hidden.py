@@ -25,6 +25,7 @@ from chat.models.prefix import Prefix
 from chat.models.rating import Rating
 from chat.models.recording import JournalEntry, Recording, RequestPart
 from chat.models.run import Run
+from chat.models.share import Share
 from chat.models.vector import Vector
 
 logger = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ ABANDONED_AFTER = timedelta(minutes=2)
 # Each with the way to its conversation. A row goes only when nothing points at it any longer.
 ERASED_IN_ORDER: dict[Any, str] = {
     Rating: "conversation",  # of an unfinished import: deleting removes the others at once
+    Share: "conversation",
     JournalEntry: "call__conversation",
     Recording: "call__conversation",
     RequestPart: "conversation",

@@ -41,6 +41,7 @@ from chat.models import (
     RequestPart,
     Result,
     Run,
+    Share,
     ToolCall,
     Vector,
 )
@@ -281,6 +282,7 @@ EXCLUDED_MODELS = {
     Case: "It belongs to an agent, whose cases are written out as a suite.",
     Evaluation: "It belongs to an agent or a suite. Its conversations are ordinary ones.",
     Result: "It belongs to an evaluation.",
+    Share: "Its link is a credential, and leads to this installation.",
     ApiToken: "It is a credential, and no part of a conversation.",
     McpSecret: "It is a credential, and no part of a conversation.",
     Quota: "It belongs to a user, and outlives their conversations.",

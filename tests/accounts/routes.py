@@ -19,6 +19,7 @@ PUBLIC = {
     "oidc_authentication_callback": {"GET"},
 }
 READS = """
+    chat:share chat:shares
     chat:agents chat:agent_new chat:agent_edit chat:agent_versions chat:agent_version
     chat:edit_prompt chat:conversation_edit_prompt
     chat:agent_documents chat:document chat:linked_file
@@ -35,6 +36,7 @@ READS = """
     chat:local_model
 """
 WRITES = """
+    chat:create_share chat:revoke_share
     chat:agent_create chat:agent_save chat:agent_try chat:agent_try_new chat:agent_restore
     chat:agent_delete chat:agent_add_documents chat:agent_remove_documents
     set_password create_token revoke_token chat:create chat:rename chat:pin chat:send chat:stop
@@ -54,6 +56,8 @@ SETUP_READS = "setup setup_provider setup_models setup_servers setup_server"
 SETUP_WRITES = """
     setup_key setup_add setup_change setup_add_server setup_save_server setup_remove_server
 """
+# For whoever has the link. They are tried in tests/shares too.
+SHARED_READS = "chat:shared chat:shared_file chat:shared_source"
 API = "create_context get_context delete_context chat stream_chat stop approve"
 FOR_ALL_STAFF = "index login logout password_change password_change_done jsi18n"
 FOR_SOME_STAFF = """
@@ -83,6 +87,8 @@ def kinds():
     known |= dict.fromkeys(READS.split(), "read") | dict.fromkeys(WRITES.split(), "write")
     known |= {f"chat:{name}": "setup read" for name in SETUP_READS.split()}
     known |= {f"chat:{name}": "setup write" for name in SETUP_WRITES.split()}
+    known |= dict.fromkeys(SHARED_READS.split(), "shared read")
+    known["chat:copy_share"] = "shared write"
     known["chat:setup_test"] = "setup test"
     known |= {f"api/{name}": "api" for name in API.split()} | {"^api/": "no such api"}
     known |= dict.fromkeys(["v1/models", "v1/models/<path:model>"], "v1 read")

@@ -20,6 +20,7 @@ from chat.models import (
 )
 from chat.search import documents, index
 from chat.search.messages import index_messages
+from chat.transfer.sharing import make_share
 
 
 def everything():
@@ -52,6 +53,7 @@ def furnish(user):
         agent=private, agent_name=private.name, agent_version=1, content=private.current.content
     )
     evaluation.results.create(name=case.name, case=case, rating=rating, outcome="failed")
+    make_share(answer.conversation, has_steps=True, is_public=False)
     index_messages(user)  # as their first search would
     user.identities.create(issuer="https://id.example.com", subject=user.username)
     Import.objects.create(owner=user, file_name="秘密.json", state="done")

@@ -64,6 +64,8 @@ class Visit:
             "app_label": "chat",
             "url": "nowhere",
             "issuer": "nobody",
+            "share_id": (share := conversation.shares.get()).pk,
+            "token": share.token,
         }
         self.reply = reply
         conversation.runs.update(compared_with=reply)  # so that it has a comparison's page
@@ -156,6 +158,8 @@ def test_signed_out(visit, owner, who):
     User.objects.update(is_active=who != "inactive")
     assert not_sent_to("/accounts/login/", visit(client, "GET", routes("read"))) == []
     assert not_sent_to("/accounts/login/", visit(client, "POST", routes("write"))) == []
+    assert not_sent_to("/accounts/login/", visit(client, "GET", routes("shared read"))) == []
+    assert not_sent_to("/accounts/login/", visit(client, "POST", routes("shared write"))) == []
     for method in ("GET", "POST"):
         assert not_sent_to("/admin/login/", visit(client, method, admin_pages())) == []
     headers = bearer if who == "inactive" else None
@@ -205,8 +209,8 @@ def test_the_wrong_method(visit, owner):
     client = browser(owner)
     for method in sorted(METHODS):
         wrong = [route for route in routes("public") if method not in PUBLIC[route.name]]
-        wrong += routes("read") if method != "GET" else []
-        wrong += routes("write", "api", "v1 write") if method != "POST" else []
+        wrong += routes("read", "shared read") if method != "GET" else []
+        wrong += routes("write", "shared write", "api", "v1 write") if method != "POST" else []
         assert other_than(visit(client, method, wrong), 405) == {}
     # The admin takes any other method for a GET, so what counts there is that nothing changes.
     assert other_than(visit(client, "DELETE", admin_pages()), 200, 302, 403, 404, 405) == {}
@@ -214,6 +218,6 @@ def test_the_wrong_method(visit, owner):
 
 def test_without_csrf(visit, owner):
     client = browser(owner, enforce_csrf_checks=True)
-    responses = visit(client, "POST", routes("public", "read", "write", *ADMIN))
+    responses = visit(client, "POST", routes("public", "read", "write", "shared write", *ADMIN))
     assert [name for name, r in responses.items() if "This page has expired" not in r.text] == []
     assert other_than(visit(client, "POST", routes("api", "v1 write")), 401) == {}
