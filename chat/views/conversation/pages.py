@@ -54,7 +54,10 @@ def conversation(request: HttpRequest, id: UUID) -> HttpResponse:
 
 
 def gone(request: HttpRequest) -> HttpResponse:
-    reason = _("This conversation has been deleted, or belongs to another account.")
+    reason = _(
+        "This conversation has been deleted, or belongs to another account. "
+        "If someone sent you its address, ask them for a link from its Share button."
+    )
     return render(request, "chat/dead_end.html", {"reason": reason}, status=404)
 
 
