@@ -1,4 +1,4 @@
-// The composer: keys, the draft, its switches and a send that fails. The server renders the rest.
+// The composer: keys, the draft and a send that fails. The server renders the rest.
 "use strict";
 
 const composer = document.getElementById("composer");
@@ -39,9 +39,17 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.verb === "post") detail.parameters.leaf = composer.elements.leaf.value;
 });
 
-box.addEventListener("keydown", (event) => {
+// A phone has no Shift+Enter, so there Enter breaks the line.
+const touch = matchMedia("(pointer: coarse)");
+
+function isSendKey({ key, keyCode, isComposing, shiftKey, ctrlKey, metaKey }) {
   // Safari ends a composition before the Enter that confirms it, which then has key code 229.
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+  if (key !== "Enter" || shiftKey || isComposing || keyCode === 229) return false;
+  return !touch.matches || ctrlKey || metaKey;
+}
+
+box.addEventListener("keydown", (event) => {
+  if (!isSendKey(event)) return;
   event.preventDefault();
   if (box.value.trim() && !isAnswering()) composer.requestSubmit();
 });
@@ -49,14 +57,13 @@ box.addEventListener("keydown", (event) => {
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.isComposing || event.keyCode === 229) return;
   const cancel = document.getElementById("cancel");
-  if (tools().open) closeTools();
-  else if (!cancel.hidden) cancel.click();
+  if (!cancel.hidden) cancel.click();
   else if (isAnswering()) document.getElementById("stop").click();
 });
 
 // By the second click of a double click, Send has turned into Stop, or Stop into Send.
 function ignoreSecondClick(event) {
-  if (event.detail !== 2 || !event.target.closest("button:not(.branches *)")) return;
+  if (event.detail !== 2 || !event.target.closest("button:not(.branches *, [popovertarget])")) return;
   event.preventDefault();
   event.stopPropagation();
 }
@@ -106,35 +113,6 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   }
 });
 
-// Each model's option says which switches it has, so they are right before the next send.
-// A new version of the agent replaces the switches, so nothing here holds on to one.
-function modelChanged() {
-  const { model, effort } = composer.elements;
-  const { dataset } = model.selectedOptions[0];
-  const efforts = dataset.efforts.split(" ").filter(Boolean);
-  const chosen = effort.value;
-  const levels = [...document.getElementById("efforts").content.cloneNode(true).children];
-  effort.replaceChildren(effort.options[0], ...levels.filter(({ value }) => efforts.includes(value)));
-  effort.value = efforts.includes(chosen) ? chosen : "";
-  effort.disabled = efforts.length === 0;
-  document.getElementById("thinking").disabled = !("thinking" in dataset);
-}
-
-composer.addEventListener("change", ({ target }) => target.name === "model" && modelChanged());
-window.addEventListener("pageshow", modelChanged); // a browser may have restored another choice
-
-// The list of tools closes as a menu does.
-const tools = () => document.getElementById("tools");
-
-function closeTools() {
-  if (tools().contains(document.activeElement)) tools().firstElementChild.focus();
-  tools().open = false;
-}
-
-document.addEventListener("click", ({ target }) => {
-  if (!tools().contains(target)) tools().open = false;
-});
-
 // A starter is sent at once, unless there is a draft, which it then joins.
 document.querySelector(".starters")?.addEventListener("click", ({ target }) => {
   if (!target.matches("button")) return;
@@ -145,9 +123,11 @@ document.querySelector(".starters")?.addEventListener("click", ({ target }) => {
   else composer.requestSubmit();
 });
 
-// The system prompt's dialog loads on demand.
-composer.addEventListener("click", async ({ target: { id, dataset } }) => {
-  if (id === "prompt") (await import(dataset.script)).open(dataset.dialog);
+// Safari lays its keyboard over the page and scrolls the header away, where others shorten the page.
+visualViewport.addEventListener("resize", () => {
+  if (!touch.matches || visualViewport.scale !== 1 || !document.body.matches(".agentsite")) return;
+  document.body.style.setProperty("--keyboard", `${document.documentElement.clientHeight - visualViewport.height}px`);
+  scrollTo(0, 0);
 });
 
 // A prompt that was saved before the first message survives a reload, as the draft does.

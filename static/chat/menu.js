@@ -5,6 +5,7 @@
   const GAP = 6;
   const openMenu = () => document.querySelector(".menu:popover-open");
   let opener; // several buttons may share a menu
+  let tallest; // so that a menu which shrinks stays on its side
 
   const place = () => {
     const menu = openMenu();
@@ -12,7 +13,8 @@
     const { top, bottom, left, right } = opener.getBoundingClientRect();
     const { offsetTop, height, width } = visualViewport; // less the on-screen keyboard
     const [above, below] = [top - offsetTop - 2 * GAP, offsetTop + height - bottom - 2 * GAP];
-    const opensDown = below >= Math.min(above, menu.scrollHeight);
+    tallest = Math.max(tallest, menu.scrollHeight);
+    const opensDown = below >= Math.min(above, tallest);
     Object.assign(menu.style, { margin: 0, inset: "0 auto auto 0", maxHeight: `${opensDown ? below : above}px` });
     const start = left + menu.offsetWidth + GAP < width ? left : right - menu.offsetWidth;
     menu.style.left = `${Math.max(start, GAP)}px`;
@@ -25,6 +27,7 @@
 
   addEventListener("beforetoggle", ({ target, newState }) => {
     if (!target.matches(".menu")) return;
+    tallest = 0;
     if (newState === "open") sizes.observe(target);
     else sizes.unobserve(target);
   }, true);

@@ -30,3 +30,21 @@ def answers(page):
 
 def wait_until_idle(page):
     expect(button(page, "Send")).to_be_visible()
+
+
+def open_tools(page):
+    page.locator("#open-tools").click()
+
+
+def open_prompt(page):
+    open_tools(page)
+    page.locator("#prompt").click()
+
+
+def open_models(page):
+    page.locator("#open-models").click()
+
+
+def pick_model(page, name):
+    open_models(page)
+    page.get_by_role("option", name=name, exact=True).click()

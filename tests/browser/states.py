@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import follow
+from tests.browser.actions import follow, open_models, open_tools
 from tests.support.provider import Call, Gate, Reply, Response, Think
 
 SETTINGS = {"AGENT_TOOLS": Path(__file__).with_name("tools.py")}
@@ -39,6 +39,9 @@ def states(page, provider):
         expect(page.locator("[sse-connect]")).to_have_count(0)
 
     yield "empty"
+    open_models(page)
+    yield "models"
+    page.keyboard.press("Escape")
     ask(
         "杭州的天气怎么样？",
         Reply(
@@ -67,7 +70,7 @@ def states(page, provider):
     rest()
     yield "maths"
     page.locator(".edit").last.click()
-    page.locator("#tools summary").click()
+    open_tools(page)
     yield "editor and tools"
     page.locator("#prompt").click()
     expect(page.locator("#prompt-dialog")).to_be_visible()

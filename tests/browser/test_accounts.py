@@ -4,16 +4,24 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import answers, button, follow, send, wait_until_idle
+from tests.browser.actions import answers, button, follow, open_tools, send, wait_until_idle
 from tests.mcp.hosted import hosted_server
 from tests.support.provider import Call, Reply
 
 
-def open_menu(summary):
-    """Opening it replaces its buttons, and a click that spans that moment is lost."""
-    with summary.page.expect_response(lambda response: "/servers" in response.url):
-        summary.click()
-    expect(summary.page.locator("#tools .htmx-request")).to_have_count(0)
+def click_across_a_refetch(page, name):
+    """The menu's own request, which opening it sends, is answered while the button is down."""
+    held = []
+    page.route("**/servers*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/servers*"):
+        open_tools(page)
+    button(page, name).hover()
+    page.mouse.down()
+    page.evaluate("document.addEventListener('htmx:afterRequest', () => (window.came = true))")
+    held[0].continue_()
+    page.wait_for_function("() => window.came")
+    with page.expect_navigation():
+        page.mouse.up()
 
 
 def test_an_account_is_connected_lapses_and_is_disconnected(window, start_site, provider, tmp_path):
@@ -21,13 +29,12 @@ def test_an_account_is_connected_lapses_and_is_disconnected(window, start_site, 
         name = 'Ann\'s "notes"'
         (config := tmp_path / "mcp.json").write_text(json.dumps({"servers": {name: hosted.entry}}))
         (page := window.new_page()).goto(start_site(AGENT_MCP_CONFIG=config).link)
-        tools = page.get_by_text("Tools", exact=True)
-        open_menu(tools)
+        open_tools(page)
         follow(button(page, "Connect"))
-        tools.click()
+        open_tools(page)
         whoami = page.get_by_role("checkbox", name="whoami")
         provider.script(Reply(Call(whoami.input_value(), {})), Reply("Please connect."))
-        tools.click()
+        open_tools(page)
         hosted.control(end=["access", "refresh"])
         send(page, "Who am I?")
         expect(answers(page).last).to_have_text("Please connect.")
@@ -35,8 +42,7 @@ def test_an_account_is_connected_lapses_and_is_disconnected(window, start_site, 
         address = page.url
         follow(button(page.locator(".tool"), "Connect again"))
         assert (page.url, hosted.control()["live"]) == (address, 1)
-        open_menu(tools)
-        follow(button(page, "Disconnect"))
-        tools.click()
+        click_across_a_refetch(page, "Disconnect")
+        open_tools(page)
         expect(button(page, "Connect")).to_be_visible()
         expect(whoami).to_have_count(0)

@@ -4,7 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agents import desk
-from tests.browser.actions import answers, button, follow, send
+from tests.browser.actions import (
+    answers,
+    button,
+    follow,
+    open_tools,
+    send,
+)
 from tests.support.ledger import Ledger, refund
 from tests.support.provider import Call, Reply
 from tests.support.site import command
@@ -44,6 +50,6 @@ def test_the_askers_tab_goes_on_by_itself(page, browser, site, provider, strange
         expect(answers(asker).last).to_have_text("All done.")
         expect(asker.get_by_text("Denied by owner")).to_be_visible()
         assert ledger.orders == ["a:stranger"]
-        asker.locator("#tools summary").click()
+        open_tools(asker)
         button(asker, "Take back").click()
         expect(button(asker, "Take back")).to_have_count(0)

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from chat.models import Conversation
-from tests.browser.actions import answers, box, button, follow, send, wait_until_idle
+from tests.browser.actions import answers, box, button, follow, open_models, send, wait_until_idle
 from tests.support.provider import Call, Gate, Reply, Response, Think
 
 
@@ -48,15 +48,21 @@ def test_the_weather_question_streams_and_a_follow_up_builds_on_it(page, provide
 
 def test_the_thinking_switch_and_effort_reach_the_model_and_are_remembered(page, provider):
     provider.respond = lambda body: Reply(Think("hm"), "ok")
+    open_models(page)
     page.get_by_label("Effort").select_option("max")
+    page.keyboard.press("Escape")
     send(page, "one")
     wait_until_idle(page)
+    expect(page.locator("#model-state")).to_have_text("Maximum effort")
+    open_models(page)
     page.get_by_label("Thinking").uncheck()
+    page.keyboard.press("Escape")
     send(page, "two")
     expect(answers(page)).to_have_text(["ok", "ok"])
     page.reload()
 
     expect(page.get_by_label("Thinking")).not_to_be_checked()
+    expect(page.locator("#model-state")).to_have_text("No thinking")
     assert [(r["thinking"]["type"], r.get("reasoning_effort")) for r in provider.requests] == [
         ("enabled", "max"),
         ("disabled", None),

@@ -4,7 +4,14 @@ import pytest
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from playwright.sync_api import expect
 
-from tests.browser.actions import box, button, follow, send, wait_until_idle
+from tests.browser.actions import (
+    box,
+    button,
+    follow,
+    open_prompt,
+    send,
+    wait_until_idle,
+)
 from tests.support.chains import add_chain
 from tests.support.provider import Reply
 
@@ -30,7 +37,7 @@ def test_the_next_user_gets_nothing(page, site, conversation, stranger, provider
     page.goto(site.url)
     page.get_by_role("searchbox").fill("秘密 search")
     box(page).fill("秘密 draft")
-    button(page, "Prompt").click()
+    open_prompt(page)
     page.get_by_role("textbox", name="System prompt").fill("秘密 prompt")
     button(page, "Save prompt").click()
     expect(page.get_by_role("dialog")).to_be_hidden()

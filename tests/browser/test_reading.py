@@ -5,7 +5,14 @@ import re
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from playwright.sync_api import expect
 
-from tests.browser.actions import answers, box, button, send, wait_until_idle
+from tests.browser.actions import (
+    answers,
+    box,
+    button,
+    open_tools,
+    send,
+    wait_until_idle,
+)
 from tests.browser.weight import FIRST_VISIT_BYTES, first_visit
 from tests.support.provider import Gate, Reply, Think
 from tests.support.site import wait_for
@@ -143,7 +150,7 @@ def test_keys_and_a_draft_that_outlasts_the_sign_in(page, provider, owner):
     box(page).press("Enter")
     expect(answers(page)).to_have_text(["ok"])
     expect(page.locator(".reasoning:not([open]) summary")).to_contain_text("Thought for")
-    page.locator("#tools summary").click()
+    open_tools(page)
     page.keyboard.press("Escape")
     expect(page.locator("#tool-list")).to_be_hidden()
     gate.open()

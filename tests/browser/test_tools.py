@@ -8,7 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from chat.models import Conversation, Run
-from tests.browser.actions import answers, button, send, wait_until_idle
+from tests.browser.actions import (
+    answers,
+    button,
+    open_tools,
+    send,
+    wait_until_idle,
+)
 from tests.browser.relay import Relay
 from tests.support.provider import Call, Gate, Reply
 from tests.support.site import wait_for
@@ -134,8 +140,9 @@ def test_each_card_ends_by_itself_and_a_large_result_opens_whole(page, provider,
 
 def test_switches_change_the_tools_of_the_request(page, provider):
     def flip(name):
-        page.get_by_text("Tools", exact=True).click()
+        open_tools(page)
         page.get_by_role("checkbox", name=name, exact=True).click()
+        page.keyboard.press("Escape")
 
     provider.script(Reply("one"), Reply("two"))
     flip("note")
@@ -145,6 +152,7 @@ def test_switches_change_the_tools_of_the_request(page, provider):
     flip("get_weather")
     wait_for(lambda: Conversation.objects.get().tools_off == ["get_weather", "note"])
     page.reload()
+    expect(page.locator("#tools-off")).to_have_text("Tools off: 2")
     flip("note")
     send(page, "again")
     wait_for(lambda: Run.objects.filter(state="done").count() == 2)
@@ -160,7 +168,7 @@ def test_the_list_gains_a_servers_tools_and_shows_one_that_is_down(window, start
     }
     (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
     (page := window.new_page()).goto(start_site(AGENT_MCP_CONFIG=config).link)
-    page.get_by_text("Tools", exact=True).click()
+    open_tools(page)
     (weather := page.get_by_role("checkbox", name="get_weather")).uncheck()
     expect(page.get_by_role("group", name="clock").get_by_role("checkbox")).to_have_count(2)
     expect(page.get_by_text("broken is down.")).to_be_visible()

@@ -8,6 +8,7 @@ from django.db.models import Max
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
+from chat import conf
 from chat.calls.providers import choose
 from chat.models import Agent, Conversation
 from chat.runs.agents import has_model
@@ -49,6 +50,8 @@ def settings_context(conversation: Conversation, user: Any) -> dict[str, Any]:
         context["from_agent"] = urlencode(_from_agent(upcoming, agent))
         model = upcoming.model
         context["lost_model"] = "" if has_model(choose(model), model) else model
+    else:
+        context["prompt_differs"] = upcoming.system_prompt != conf.system_prompt()
     return context
 
 

@@ -57,11 +57,11 @@ def save(request: HttpRequest, id: UUID | None = None) -> HttpResponse:
         )
         template = "chat/alert.html" if follows else "chat/prompt_refused.html"
         return render(request, template, {"alert": why, "oob": True}, status=status)
-    if id:
-        return HttpResponse(agent_changes(request, conversation) if conversation.agent_name else "")
-    is_own = conversation.has_own_prompt or not (follows or conversation.agent_name)
+    if id and conversation.agent_name:
+        return HttpResponse(agent_changes(request, conversation))
     context = settings_context(conversation, request.user)
-    context |= {"has_first_prompt": is_own, "oob": True}
+    is_own = conversation.has_own_prompt or context.get("prompt_differs")
+    context |= {"conversation": id and conversation, "has_first_prompt": is_own, "oob": True}
     return render(request, "chat/agent_note.html", context)
 
 

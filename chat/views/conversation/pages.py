@@ -17,6 +17,7 @@ from chat.runs.agents import new_conversation
 from chat.runs.refusals import NoSuchAgent
 from chat.runs.settle import recover
 from chat.views.composer.agents import offered_agents, settings_context
+from chat.views.composer.last_model import with_last_model
 from chat.views.conversation.meter import load_meter
 from chat.views.conversation.paging import PAGE
 from chat.views.conversation.tab import thread_of_tab
@@ -29,7 +30,7 @@ from chat.views.sidebar.listing import list_context, title_context
 @login_required
 @never_cache
 def home(request: HttpRequest) -> HttpResponse:
-    return page(request, None)
+    return page(request, with_last_model(new_conversation(request.user, None)))
 
 
 @require_safe
@@ -37,7 +38,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @never_cache
 def agent(request: HttpRequest, name: str) -> HttpResponse:
     try:
-        return page(request, new_conversation(request.user, name))
+        return page(request, with_last_model(new_conversation(request.user, name)))
     except NoSuchAgent:
         reason = _("This agent does not exist, or is not shared with you.")
         return render(request, "chat/dead_end.html", {"reason": reason}, status=404)
