@@ -276,6 +276,11 @@ class ToolCall(models.Model):
         return self.state not in (self.State.PENDING, self.State.WAITING, self.State.RUNNING)
 
     @property
+    def is_routine(self) -> bool:
+        """Whether it went as it should, so that a reader need not see it."""
+        return self.state in (self.State.DONE, self.State.RELAYED)
+
+    @property
     def labels(self) -> list[Label]:
         return [Label.from_json(label) for label in self.files]
 

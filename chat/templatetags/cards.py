@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 from django import template
 from django.utils.html import escape
@@ -10,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.text import is_hidden
-from chat.models import ToolCall
+from chat.models import Preferences, ToolCall
 from chat.models.sources import sources_of
 from chat.render.arguments import render_code
 from chat.render.files import LinkedFile
@@ -47,6 +48,11 @@ def returned_files(call: ToolCall) -> list[ReturnedFile]:
         ReturnedFile(Place(call, position).link(call.message.conversation_id), label.size)
         for position, label in enumerate(call.labels)
     ]
+
+
+@register.filter
+def keeps_steps_open(user: Any) -> bool:
+    return bool(getattr(user, "pk", None)) and Preferences.objects.of(user.pk).steps_open
 
 
 @register.filter

@@ -80,10 +80,11 @@ class Tool(Generic[P, R]):
         timeout: float | None = None,
         approver: str = "",
         files: bool = True,
+        label: str = "",
     ) -> None:
         update_wrapper(self, function)
         self.approval, self.approver = approval or bool(approver), approver or ""
-        self.permission, self.timeout = permission, timeout
+        self.permission, self.timeout, self.label = permission, timeout, label
         self.source = BUILT_IN if function.__module__.startswith("chat.") else function.__module__
         self._function = function
         self.name = function.__name__
@@ -154,6 +155,7 @@ def tool(
     permission: str = "",
     timeout: float | None = None,
     files: bool = True,
+    label: str = "",
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a tool of a function, sync or async, that has type annotations and a docstring.
@@ -166,6 +168,7 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         permission: A Django permission, such as `shop.change_order`, that the user must have.
         timeout: Seconds for one call, in place of `AGENT_TOOL_TIMEOUT`.
         files: False leaves `context.files` empty, which saves reading them for each call.
+        label: What a call did, such as "looked up an order", for the page's row of steps.
     """
     return partial(Tool, **options) if function is None else Tool(function, **options)
 

@@ -53,7 +53,7 @@ function follow() {
     return [home, home.childNodes.length];
   }
 
-  // Each of these three returns the function that puts back what a frame has replaced.
+  // Each of these returns the function that puts back what a frame has replaced.
   function keepSelection() {
     const selection = getSelection();
     const { anchorNode, anchorOffset, focusNode, focusOffset } = selection;
@@ -87,32 +87,26 @@ function follow() {
     };
   }
 
-  // Reasoning folds when the answer begins, unless the reader has opened it or is reading it.
+  // The end of an answer brings the row of its steps, which then fold unless they are being read.
+  function keepPlaceInAnswer() {
+    const restore = following ? null : steps.keepPlace();
+    return () => {
+      if (!steps.fold({ sparesVisible: !following })) return;
+      restore?.();
+      lastTop = scroller.scrollTop;
+    };
+  }
+
+  // What the reader has opened or closed stays so.
   scroller.addEventListener("click", ({ target }) => {
     target.closest("article > details > summary")?.parentElement.classList.add("touched");
   });
 
-  function fold() {
-    const selection = getSelection();
-    for (const block of scroller.querySelectorAll(".reasoning[open]:not(.touched):has(.thought)")) {
-      const isSelected = !selection.isCollapsed && selection.containsNode(block, true);
-      const isInView = block.getBoundingClientRect().bottom > scroller.getBoundingClientRect().top;
-      if (isSelected || (!following && isInView && unfolded.has(block.firstChild.id))) {
-        block.classList.add("touched");
-      } else {
-        block.open = false;
-      }
-    }
-  }
-
-  let unfolded = new Set(); // the reasoning that was open before this frame
   let restorers = [];
 
   document.addEventListener("htmx:sseBeforeMessage", ({ target }) => {
     noteScroll(); // its event comes only with the next paint, which may be after this frame
-    const summaries = scroller.querySelectorAll(".reasoning[open] > summary");
-    unfolded = new Set([...summaries].map(({ id }) => id));
-    restorers = [keepBlocks(), keepSelection(), fold, keepView(target), follow];
+    restorers = [keepBlocks(), keepSelection(), keepView(target), keepPlaceInAnswer(), follow];
   });
 
   document.addEventListener("htmx:sseMessage", () => {

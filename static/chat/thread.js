@@ -112,16 +112,9 @@
     return isDone;
   }
 
-  // Of the parts of a continued answer, the last with any words carries the whole text.
-  function textOf(article) {
-    const first = article.dataset.continues ?? article.id;
-    const parts = messages.querySelectorAll(`:is(#${first}, [data-continues=${first}]) > footer [data-markdown]`);
-    return [...parts].at(-1)?.dataset.markdown ?? article.querySelector(".bubble").textContent;
-  }
-
   async function copy(button) {
     const code = button.closest("pre")?.textContent.replace(/\n$/, "");
-    const text = code ?? textOf(button.closest("article"));
+    const text = code ?? button.dataset.markdown ?? button.closest("article").querySelector(".bubble").textContent;
     const status = document.getElementById("copied");
     const isDone = writeToClipboard(text) || (await navigator.clipboard?.writeText(text).then(() => true, () => false));
     if (!isDone) return showAlert(status.dataset.failed);
@@ -176,7 +169,7 @@
 
   // A picture that the answer's own text shows is not shown under the tool's card as well.
   function hideRepeats() {
-    const key = (image) => `${image.closest("article").dataset.run} ${image.src}`;
+    const key = (image) => `${image.closest("article").dataset.turn} ${image.src}`;
     const inText = new Set([...messages.querySelectorAll(".markdown img")].map(key));
     for (const image of messages.querySelectorAll(".returned img")) {
       image.parentElement.classList.toggle("repeated", inText.has(key(image)));

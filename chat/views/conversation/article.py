@@ -22,7 +22,12 @@ from chat.models.answer import Answer
 from chat.render import Patch
 from chat.render.arguments import CodeStream
 from chat.views.conversation.answer_text import AnswerText
-from chat.views.conversation.thread import Shown
+from chat.views.conversation.shown import Shown
+
+
+def footer_patch(shown: Shown) -> Patch:
+    html = render_to_string("chat/footer.html", {"shown": shown, "message": shown.message})
+    return Patch(f"m{shown.message.pk}-footer", "outerHTML", html)
 
 
 class Article:
@@ -41,7 +46,7 @@ class Article:
         self._thinking = False
         self._cards = {call.call_id: call.state for call in message.tool_call_list}
         self._code: dict[str, CodeStream] = {}  # by the id of the call
-        self._ending = message.state, message.notice
+        self._ending = message.state, message.notice, shown.ends_turn
         self._waiting = shown.retry, shown.silent_ms, shown.awaits_local_model
 
     @property
@@ -54,7 +59,7 @@ class Article:
         shown = replace(shown, has_output=self._has_output)
         if self._waiting != (shown.retry, shown.silent_ms, shown.awaits_local_model):
             self._waiting = shown.retry, shown.silent_ms, shown.awaits_local_model
-            yield self._footer(shown)
+            yield footer_patch(shown)
 
     def grow(self, events: Sequence[Event], reasoning_ms: int) -> Iterator[Patch]:
         """Show the next events of the reply in flight."""
@@ -69,7 +74,7 @@ class Article:
                 case TextDelta():
                     yield from self._add_text("".join(event.text for event in run))
                 case ToolUseStart(id, name):
-                    yield from self._fold()
+                    yield from self._end_thought()
                     yield self._show_card(ToolCall(call_id=id, name=name, state=""))
                     if name == RUN_PYTHON:
                         self._code[id] = CodeStream(f"{self._card_id(id)}-arguments")
@@ -94,13 +99,9 @@ class Article:
                 if call.files:
                     html = render_to_string("chat/returned.html", {"call": call})
                     yield Patch(self._card_id(call.call_id), "afterend", html)
-        if self._ending != (message.state, message.notice):
-            self._ending = message.state, message.notice
-            yield self._footer(shown)
-
-    def _footer(self, shown: Shown) -> Patch:
-        html = render_to_string("chat/footer.html", {"shown": shown, "message": shown.message})
-        return Patch(f"{self._id}-footer", "outerHTML", html)
+        if self._ending != (message.state, message.notice, shown.ends_turn):
+            self._ending = message.state, message.notice, shown.ends_turn
+            yield footer_patch(shown)
 
     def _add_reasoning(self, text: str) -> Iterator[Patch]:
         if not text:
@@ -114,7 +115,7 @@ class Article:
 
     def _add_text(self, text: str) -> Iterator[Patch]:
         if text:
-            yield from self._fold()
+            yield from self._end_thought()
             yield from self._text.feed(text)
 
     def _add_arguments(self, call_id: str, text: str) -> list[Patch]:
@@ -122,7 +123,7 @@ class Article:
             return code.feed(text)
         return [Patch(f"{self._card_id(call_id)}-arguments", "beforeend", escape(text))]
 
-    def _fold(self) -> Iterator[Patch]:
+    def _end_thought(self) -> Iterator[Patch]:
         if self._thinking:
             yield self._summary()
 

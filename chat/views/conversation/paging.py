@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from chat.agent.tree import Tree
 from chat.models import Conversation, Message
 
@@ -28,6 +30,10 @@ class MessageLink(NamedTuple):
     role: str
 
 
+def load_links(messages: QuerySet[Message]) -> Tree[MessageLink]:
+    return Tree(map(MessageLink._make, messages.values_list(*MessageLink._fields)))
+
+
 class Paging:
     def __init__(
         self,
@@ -42,32 +48,25 @@ class Paging:
 
     @classmethod
     def load(cls, conversation: Conversation) -> "Paging":
-        rows = conversation.messages.values_list(*MessageLink._fields)
-        tree = Tree(map(MessageLink._make, rows))
+        tree = load_links(conversation.messages.all())
         return cls(tree, conversation.leaf_id, conversation.left_leaves)
 
     def through(self, id: int) -> list[int]:
         return self.tree.branch(id, self._leaf_id, self._left_leaves)
 
     def stretch(self, path: list[int], start: int, stop: int) -> range:
-        """These places, widened to whole runs, because a stream replaces its run as a whole.
+        """These places, widened to whole answers: one is drawn and folded as a whole."""
 
-        A run also stays with the replies just before it, whose text it may go on with.
-        """
-
-        def cuts_a_run(place: int) -> bool:
-            if not 0 < place < len(path):
-                return False
-            before, run = (
-                self.tree.messages[path[place - 1]],
-                self.tree.messages[path[place]].run_id,
+        def cuts_an_answer(place: int) -> bool:
+            return 0 < place < len(path) and all(
+                self.tree.messages[id].role != Message.Role.USER
+                for id in path[place - 1 : place + 1]
             )
-            return run is not None and (run == before.run_id or before.role != Message.Role.USER)
 
         start, stop = max(start, 0), min(stop, len(path))
-        while cuts_a_run(start):
+        while cuts_an_answer(start):
             start -= 1
-        while cuts_a_run(stop):
+        while cuts_an_answer(stop):
             stop += 1
         return range(start, stop)
 

@@ -11,9 +11,10 @@ from chat.models.answer import answers_in
 from chat.models.sources import sources_along
 from chat.render import Patch
 from chat.runs.progress import Progress, Stored
-from chat.views.conversation.article import Article
+from chat.views.conversation.article import Article, footer_patch
 from chat.views.conversation.linked_files import Files, files_along
-from chat.views.conversation.thread import Shown
+from chat.views.conversation.shown import Shown
+from chat.views.conversation.turn import with_turns
 
 QUICK = 2_000  # characters of Markdown, or events, that render in about a millisecond
 
@@ -33,11 +34,11 @@ class ShownRun:
     def __init__(
         self,
         run_id: int,
-        earlier: Sequence[Message] = (),
+        earlier: Sequence[Shown] = (),
         calls: Sequence[ToolCall] = (),
         files: Files | None = None,
     ) -> None:
-        """`earlier` are the replies that were cut short just before the run.
+        """`earlier` is what stands between the last question and the run, as after Continue.
 
         `calls` are those of the document tools in the branch before it, and `files` its files.
         """
@@ -66,7 +67,10 @@ class ShownRun:
                 return False  # counting what a summary stands for takes a query
             if any(call.approver for call in news.stored.replies[-1].tool_call_list):
                 return False  # and so does asking who may decide a call
-            size += sum(map(size_to_render, [*self._earlier, *news.stored.replies]))
+            if not news.stored.is_running and any(r.tool_call_list for r in news.stored.replies):
+                return False  # the words for its tools may have to import them
+            size += sum(size_to_render(shown.message) for shown in self._earlier)
+            size += sum(map(size_to_render, news.stored.replies))
         elif article := self._articles.get(news.stored.replies[-1].pk):
             size += article.open_length
         return size < QUICK
@@ -79,19 +83,8 @@ class ShownRun:
 
     def _patches(self, news: News) -> Iterator[Patch]:
         if (stored := news.stored) is not self._stored:
-            answers = answers_in([*self._earlier, *stored.replies])
-            sources = sources_along(stored.replies, self._calls)
-            files = files_along(stored.replies, self._files)
             self._stored = stored
-            for place, message in enumerate(stored.replies):
-                self._last = Shown(
-                    message,
-                    () if place else stored.sibling_ids,
-                    answers.get(message.pk),
-                    sources=sources[message.pk],
-                    files=files[message.pk],
-                )
-                yield from self._show(self._last)
+            yield from self._show_stored(stored)
         if news.events:
             yield from self._articles[stored.replies[-1].pk].grow(news.events, news.reasoning_ms)
         if self._last and self._last.message.state == Message.State.STREAMING:
@@ -101,6 +94,42 @@ class ShownRun:
             html = render_to_string("chat/alert.html", {"alert": self._trouble})
             yield Patch("alert", "outerHTML", html)
 
+    def _show_stored(self, stored: Stored) -> Iterator[Patch]:
+        answers = answers_in([*(shown.message for shown in self._earlier), *stored.replies])
+        sources = sources_along(stored.replies, self._calls)
+        files = files_along(stored.replies, self._files)
+        cited = sources[stored.replies[0].pk]
+        earlier = [
+            replace(shown, answer=answers.get(shown.message.pk), sources=cited)
+            for shown in self._earlier
+        ]
+        replies = [
+            Shown(
+                message,
+                () if place else stored.sibling_ids,
+                answers.get(message.pk),
+                sources=sources[message.pk],
+                files=files[message.pk],
+            )
+            for place, message in enumerate(stored.replies)
+        ]
+        thread = with_turns(earlier + replies, self._run_id if stored.is_running else None)
+        self._last = thread[-1]
+        for shown in thread[len(earlier) :]:
+            yield from self._show(shown)
+        if not stored.is_running:
+            yield from self._show_end(thread, len(earlier))
+
+    def _show_end(self, thread: Sequence[Shown], start: int) -> Iterator[Patch]:
+        """The row of steps, and what the run's end changes in the replies before `start`."""
+        earlier = [shown for shown in thread[:start] if shown.answer]
+        if earlier and earlier[-1].message.notice:
+            yield footer_patch(earlier[-1])
+        turn = next((shown.turn for shown in reversed(thread) if shown.turn), None)
+        if turn and turn.is_done and turn.has_steps:
+            html = render_to_string("chat/steps.html", {"turn": turn})
+            yield Patch(f"m{turn.first.pk}-steps", "innerHTML", html)
+
     def _show(self, shown: Shown) -> Iterator[Patch]:
         message = shown.message
         if message.role == Message.Role.SUMMARY:
@@ -108,7 +137,8 @@ class ShownRun:
             return
         if not (article := self._articles.get(message.pk)):
             article = self._articles[message.pk] = Article(shown)
-            html = render_to_string("chat/message.html", {"shown": shown})
+            # It comes unfolded: only the browser knows whether its steps are being read.
+            html = render_to_string("chat/message.html", {"shown": shown, "unfolded": True})
             yield Patch("messages", "beforeend", html)
         if message.state != Message.State.STREAMING:
             yield from article.update(shown)
@@ -121,7 +151,7 @@ class ShownRun:
     def _show_summary(self, shown: Shown) -> Iterator[Patch]:
         """It is sent whole, and may take the place of the empty answer that its row began as."""
         message = shown.message
-        status = message.state, message.notice, message.retry, shown.silent_ms
+        status = message.state, message.notice, message.retry, shown.silent_ms, not shown.turn
         if self._summaries.get(message.pk) == status:
             return
         html = render_to_string("chat/message.html", {"shown": shown})

@@ -5,16 +5,18 @@ Every connection gets a snapshot and then increments, so resuming needs no curso
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from itertools import takewhile
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_GET
 
+from chat.agent.tree import Tree
 from chat.models import Conversation, Message
-from chat.models.sources import document_calls, ids_before, load_document_calls
+from chat.models.sources import document_calls, load_document_calls
 from chat.render import Patch
 from chat.runs import control
 from chat.runs.held import held_runs
@@ -24,7 +26,8 @@ from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.conversation.linked_files import files_in, load_files_in
 from chat.views.conversation.meter import load_meter, meter_of
-from chat.views.conversation.paging import PAGE
+from chat.views.conversation.paging import PAGE, MessageLink, load_links
+from chat.views.conversation.shown import Shown
 from chat.views.conversation.shown_run import ShownRun
 from chat.views.http import sse
 from chat.views.http.access import own_conversation, signed_in
@@ -100,28 +103,26 @@ async def _frames(run_id: int | None, live: LiveRun | None) -> AsyncIterator[byt
 async def _begin(run_id: int, first: Message, live: LiveRun | None) -> ShownRun:
     """With what the run's replies need of the branch before the first of them."""
 
-    def load(id: int) -> Message | None:
-        replies = Message.objects.filter(pk=id).exclude(role=Message.Role.USER).to_show()
-        return replies[0] if replies else None
-
     def from_database() -> ShownRun:
-        id, ids = first.conversation_id, ids_before(first)
-        calls, files = load_document_calls(id, ids), load_files_in(id, ids)
-        return ShownRun(run_id, _cut_before(first, load), calls, files)
+        id = first.conversation_id
+        tree = load_links(Message.objects.filter(conversation=id))
+        ids = tree.ids(first.parent_id)
+        since = _since_question(tree, ids)
+        by_id = {each.pk: each for each in Message.objects.filter(pk__in=since).to_show()}
+        earlier = [Shown(by_id[each], tree.siblings(each)) for each in since if each in by_id]
+        return ShownRun(run_id, earlier, load_document_calls(id, ids), load_files_in(id, ids))
 
     if not live:
         return await runtime.read(from_database)
-    path, earlier = live.tree.path(first.parent_id), _cut_before(first, live.tree.messages.get)
+    tree, path = live.tree, live.tree.path(first.parent_id)
+    since = _since_question(tree, [message.pk for message in path])
+    earlier = [Shown(tree.messages[id], tree.siblings(id)) for id in since]
     return ShownRun(run_id, earlier, document_calls(path), files_in(path))
 
 
-def _cut_before(reply: Message, find: Callable[[int], Message | None]) -> list[Message]:
-    earlier: list[Message] = []
-    while reply.parent_id and (parent := find(reply.parent_id)) and parent not in earlier:
-        if not (parent.notice or parent.role == Message.Role.SUMMARY):
-            break
-        earlier.insert(0, reply := parent)
-    return earlier
+def _since_question(tree: Tree[MessageLink] | Tree[Message], ids: list[int]) -> list[int]:
+    replies = takewhile(lambda id: tree.messages[id].role != Message.Role.USER, reversed(ids))
+    return list(replies)[::-1]
 
 
 async def _meter_frame(run_id: int, live: LiveRun | None) -> bytes:

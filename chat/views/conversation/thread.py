@@ -1,97 +1,19 @@
 """Gathers what the page's templates show of a conversation."""
 
-import json
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
-from django.utils.safestring import SafeString, mark_safe
-
 from chat.agent.citations import MARKERS
-from chat.agent.text import repair_text
-from chat.models import Conversation, Message, ModelCall, Run, ToolCall
-from chat.models.answer import Answer, answers_in
-from chat.models.sources import Sources, document_calls, load_document_calls, sources_along
-from chat.render import render_markdown
+from chat.models import Conversation, Message, Run, ToolCall
+from chat.models.answer import answers_in
+from chat.models.sources import document_calls, load_document_calls, sources_along
 from chat.render.files import may_name_files
 from chat.runs.live import LiveRun
-from chat.runtime import runtime
 from chat.views.conversation.linked_files import Files, files_along, files_in, load_files_in
 from chat.views.conversation.meter import load_meter
 from chat.views.conversation.paging import PAGE, Held, Paging
-from chat.views.conversation.references import PageReferences
-
-
-@dataclass(frozen=True, slots=True)
-class Shown:
-    """A message with its place among its alternatives."""
-
-    message: Message
-    sibling_ids: Sequence[int] = ()
-    answer: Answer | None = None  # of which a reply is a part
-    has_output: bool = False  # whether the reply in flight has begun to show
-    silent_ms: int = 0  # for how long it has brought nothing, if that is long
-    sources: Sources = field(default_factory=Sources)  # what it may cite
-    files: Files = field(default_factory=dict)  # what it may name
-
-    @property
-    def awaits_local_model(self) -> bool:
-        if not self.message.model.startswith("local:") or self.message.model_call_list:
-            return False
-        return not runtime.local_model.is_ready
-
-    @property
-    def references(self) -> PageReferences:
-        return PageReferences(self.message.conversation_id, self.sources, self.files)
-
-    @property
-    def text(self) -> str:
-        """Of the whole answer, or of a summary."""
-        return self.answer.text if self.answer else self.message.content
-
-    @property
-    def html(self) -> SafeString:
-        return mark_safe(render_markdown(self._markdown, self.references))
-
-    @property
-    def _markdown(self) -> str:
-        """An answer that a program asked for as JSON is code, and its stars are no emphasis."""
-        calls = self.message.model_call_list if self.text.lstrip().startswith("{") else []
-        if any(call.options.get("output_schema") for call in calls):
-            with suppress(ValueError, RecursionError):
-                indented = json.dumps(json.loads(self.text), ensure_ascii=False, indent=2)
-                return f"```json\n{repair_text(indented)}\n```"
-        return self.text
-
-    @property
-    def to_copy(self) -> str:
-        return self.references.to_copy(self.text)
-
-    @property
-    def goes_on(self) -> bool:
-        """Whether its text is shown in an earlier message, which it continues."""
-        return self.answer is not None and self.answer.first != self.message
-
-    @property
-    def ends_text(self) -> bool:
-        return self.answer is not None and self.answer.written[-1:] == [self.message]
-
-    @property
-    def retry(self) -> ModelCall | None:
-        return None if self.has_output else self.message.retry
-
-    @property
-    def position(self) -> int:
-        return self.sibling_ids.index(self.message.pk) + 1
-
-    @property
-    def previous_id(self) -> int | None:
-        return self.sibling_ids[self.position - 2] if self.position > 1 else None
-
-    @property
-    def next_id(self) -> int | None:
-        return self.sibling_ids[self.position] if self.position < len(self.sibling_ids) else None
+from chat.views.conversation.shown import Shown
+from chat.views.conversation.turn import with_turns
 
 
 class Thread:
@@ -147,7 +69,8 @@ class Thread:
         path, places, replaces = self.paging.current, self.paging.end(), None
         if held and (stale := self.paging.first_stale(held)):
             old = self.paging.tree.ids(held.last)
-            start = min(self._answer_start(each, stale[0]) for each in (old, path))
+            place = stale[0]
+            start = min(self.paging.stretch(each, place, place).start for each in (old, path))
             stop = self.paging.stretch(path, start, start + PAGE).stop
             if stop == len(path) or not (to_the_end or self._run):
                 places, replaces = range(start, stop), old[start]
@@ -174,19 +97,20 @@ class Thread:
             if message.summarised:
                 message.messages_summarised = message.count_summarised(self.paging.tree)
         is_current, has_newer = path == self.paging.current, places.stop < len(path)
+        thread = (
+            Shown(
+                message,
+                self.paging.tree.siblings(message.pk),
+                answers.get(message.pk),
+                sources=sources[message.pk],
+                files=files[message.pk],
+            )
+            for message in messages
+        )
         return {
             "conversation": self._conversation,
             "run": self._watched(messages) if is_current and not has_newer else None,
-            "thread": [
-                Shown(
-                    message,
-                    self.paging.tree.siblings(message.pk),
-                    answers.get(message.pk),
-                    sources=sources[message.pk],
-                    files=files[message.pk],
-                )
-                for message in messages
-            ],
+            "thread": with_turns(thread, self._run.pk if self._run else None),
             "older_than": ids[0] if ids and places.start else None,
             "newer_than": ids[-1] if ids and has_newer else None,
             "other_leaf": None if is_current else path[-1],
@@ -203,12 +127,6 @@ class Thread:
         if self._in_memory:
             return files_in(self._in_memory[id] for id in ids)
         return load_files_in(self._conversation.pk, ids) if ids else {}
-
-    def _answer_start(self, path: list[int], place: int) -> int:
-        """Replies of several runs in a row may be one text, which is only ever sent whole."""
-        replies = self.paging.stretch(path, place, place)
-        runs = {self.paging.tree.messages[path[each]].run_id for each in replies}
-        return replies.start if len(runs) > 1 else place
 
     def _watched(self, messages: list[Message]) -> Run | None:
         if messages and messages[-1].state == Message.State.STREAMING:
