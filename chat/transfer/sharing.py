@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from hashlib import sha256
-from itertools import count
+from itertools import count, zip_longest
 from posixpath import splitext
 from typing import Any
 from uuid import UUID
@@ -141,7 +141,7 @@ def _without_steps(shown: Sequence[Message]) -> Iterator[Message]:
     replies = [each for each in shown if each.role == Message.Role.ASSISTANT]
     cited = {source for each in replies for source in sources[each.pk].numbered(each.content)[1]}
     words: list[str] = []
-    for message, following in zip(shown, [*shown[1:], None], strict=True):
+    for message, following in zip_longest(shown, shown[1:]):
         calls, message.reasoning_content, message.reasoning_ms = message.tool_call_list, "", 0
         passages = dict.fromkeys(s for call in calls for s in sources_of(call) if s in cited)
         cited -= passages.keys()
