@@ -94,7 +94,7 @@
     if (event.key === "Escape") {
       event.stopPropagation(); // elsewhere it stops the answer
       event.currentTarget.reset();
-    } else if (event.key === "Enter" && !event.shiftKey && event.target.matches("textarea")) {
+    } else if (isSendKey(event) && event.target.matches("textarea")) {
       event.preventDefault();
       event.currentTarget.requestSubmit();
     }
