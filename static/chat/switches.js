@@ -3,10 +3,6 @@
 
 {
   const byId = (id) => document.getElementById(id);
-  const make = (properties) => Object.assign(document.createElement("div"), properties);
-  const plain = (text) => text.normalize("NFKC").toLowerCase();
-  const rows = () => [...byId("model-list").querySelectorAll("[role=option]")];
-  const activeRow = () => byId("model-list").querySelector(".active");
 
   // Each model's option says which switches it has, so they are right before the next send.
   function fitToModel() {
@@ -37,35 +33,12 @@
     byId("tools-off").textContent = count ? byId("tools-off").dataset.text.replace("{count}", count) : "";
   }
 
-  function activate(row) {
-    activeRow()?.classList.remove("active");
-    row?.classList.add("active");
-    row?.scrollIntoView({ block: "nearest" });
-    byId("model-search").setAttribute("aria-activedescendant", row?.id ?? "");
-  }
-
-  function listModels(activeValue) {
-    const words = plain(byId("model-search").value).split(/\s+/);
-    const groups = [...composer.elements.model.children].map(({ label, children }) => {
-      const group = make({ role: "group", ariaLabel: label });
-      for (const { index, text, value, selected } of children) {
-        if (!words.every((word) => plain(`${label} ${text}`).includes(word))) continue;
-        const row = make({ id: `model-${index}`, className: "item", role: "option", ariaSelected: selected, textContent: text });
-        group.appendChild(row).dataset.value = value;
-      }
-      return group;
-    });
-    byId("model-list").replaceChildren(...groups.filter((group) => group.firstChild));
-    byId("no-model").textContent = rows().length ? "" : byId("no-model").dataset.text;
-    activate(rows().find(({ dataset }) => dataset.value === activeValue) ?? rows()[0]);
-  }
-
-  function choose(row) {
-    composer.elements.model.value = row.dataset.value;
+  composer.addEventListener("model:chosen", ({ detail }) => {
+    composer.elements.model.value = detail;
     composer.elements.model.dispatchEvent(new Event("change", { bubbles: true }));
     byId("model-menu").hidePopover();
     byId("open-models").focus();
-  }
+  });
 
   // These listen on the way down, so that the menu posts its switches once they fit the model.
   composer.addEventListener("change", (event) => {
@@ -76,28 +49,12 @@
 
   composer.addEventListener("beforetoggle", ({ target, newState }) => {
     if (target.id !== "model-menu" || newState !== "open") return;
-    Object.assign(byId("model-search"), { value: "", autofocus: !touch.matches });
-    listModels(composer.elements.model.value);
-    requestAnimationFrame(() => activate(activeRow()));
+    const search = Object.assign(byId("model-search"), { value: "", autofocus: !touch.matches });
+    modelList.fill(search, composer.elements.model.value);
+    requestAnimationFrame(() => modelList.activate(search, modelList.active(search)));
   }, true);
 
-  for (const type of ["input", "compositionend"]) {
-    composer.addEventListener(type, ({ target, isComposing }) => {
-      if (target.id === "model-search" && !isComposing) listModels();
-    });
-  }
-
-  composer.addEventListener("keydown", (event) => {
-    if (event.target.id !== "model-search" || event.isComposing) return;
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step || event.key === "Enter") event.preventDefault();
-    if (event.keyCode === 229 || !activeRow()) return;
-    if (step) activate(rows().at((rows().indexOf(activeRow()) + step) % rows().length));
-    else if (event.key === "Enter") choose(activeRow());
-  });
-
   composer.addEventListener("click", async ({ target }) => {
-    if (target.matches("[role=option]")) choose(target);
     if (target.closest("#choose-files")) composer.elements.files.click();
     const prompt = target.closest("#prompt")?.dataset; // its dialog loads on demand
     if (prompt) (await import(prompt.script)).open(prompt.dialog);
@@ -113,9 +70,7 @@
   // Models, tools or a whole new menu have come.
   composer.addEventListener("htmx:load", ({ target }) => {
     if (target.matches("optgroup")) fitToModel();
-    if (target.matches("option:not(:last-child)")) return;
-    labelButtons();
-    if (target.closest("#model-menu:popover-open")) listModels(activeRow()?.dataset.value);
+    if (!target.matches("option:not(:last-child)")) labelButtons();
   });
 
   labelButtons();
