@@ -11,7 +11,6 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -21,17 +20,16 @@ from chat.agent.notices import Notice
 from chat.calls.embedding import embed
 from chat.conf import limits
 from chat.models import Agent, Document, Embedder, LedgerEntry, Passage
-from chat.models.clock import is_recent, near_now
+from chat.models.clock import is_recent
 from chat.providers.catalog import Provider, ProviderSettingError
 from chat.providers.embeddings import MAX_TEXTS, NotEmbedded
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS, first_line
 from chat.search import vectors
+from chat.search.lease import RENEW_SECONDS, Lease
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=10)
-RENEW_SECONDS = 2
 SWEEP_SECONDS = 30
 REST = timedelta(seconds=30)  # for a provider that has failed
 QUERY_SECONDS = 5  # someone waits for this one
@@ -226,26 +224,21 @@ def _row(embedder: Embedder) -> QuerySet[Embedder]:
 @asynccontextmanager
 async def _lease(embedder: Embedder) -> AsyncIterator[asyncio.Event]:
     """The event is set while this process has it."""
-    holder, held = uuid4().hex, asyncio.Event()
-    ours = Embedder.objects.filter(model=embedder.model, holder=holder)
-
-    def take() -> int:
-        free = _row(embedder).exclude(near_now("held_at", LEASE))
-        return free.update(holder=holder, held_at=timezone.now())
+    lease, held = Lease(await runtime.write(_row, embedder)), asyncio.Event()
 
     async def keep() -> None:
         with suppress(*DATABASE_ERRORS):
             while held.is_set():
                 await asyncio.sleep(RENEW_SECONDS)
-                if not await runtime.write(ours.update, held_at=timezone.now()):
+                if not await runtime.write(lease.renew):
                     break
         held.clear()
 
-    if await runtime.write(take):
+    if await runtime.write(lease.take):
         held.set()
     keeping = asyncio.create_task(keep())
     try:
         yield held
     finally:
         keeping.cancel()
-        await runtime.write(ours.update, holder="", held_at=None)
+        await runtime.write(lease.release)

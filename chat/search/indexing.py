@@ -10,13 +10,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
-from datetime import timedelta
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
-from uuid import uuid4
-
-from django.utils import timezone
 
 from chat.agent.notices import Notice
 from chat.files.file import SEARCHED, Reading, Unusable
@@ -24,21 +20,19 @@ from chat.files.passages import Cut, cut_passages
 from chat.files.read import Reader
 from chat.models import Attachment, Document, Passage
 from chat.models.bulk import in_batches, short_transaction
-from chat.models.clock import near_now
 from chat.models.document import DocumentQuerySet, Original, erase_removed
 from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS, OUTAGES, first_line
 from chat.search import index
 from chat.search.documents import changing
 from chat.search.embedding import start_embedding
+from chat.search.lease import RENEW_SECONDS, Lease, unheld
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 State = Document.State
 
-LEASE = timedelta(seconds=10)
-RENEW_SECONDS = 2
 POLL_SECONDS = 0.1  # while another process has the document that is needed
 SWEEP_SECONDS = 5
 BATCH = 50  # passages in a transaction
@@ -90,24 +84,24 @@ def _index_in_background() -> None:
 
 
 def _unattended() -> DocumentQuerySet:
-    return Document.objects.waiting().exclude(near_now("held_at", LEASE))
+    return unheld(Document.objects.waiting())
 
 
 class _Lost(Exception):
     """The document was removed or replaced, or another process has taken it."""
 
 
-class _Lease:
+class _DocumentLease:
+    """Each step raises `_Lost` if the document is no longer this process's."""
+
     def __init__(self, document: Document) -> None:
-        holder = uuid4().hex
-        self._row = Document.objects.waiting().filter(pk=document.pk, holder=holder)
+        self._lease = Lease(Document.objects.waiting().filter(pk=document.pk))
         with short_transaction():
-            free = _unattended().filter(pk=document.pk)
-            if not free.update(holder=holder, held_at=timezone.now()):
+            if not self._lease.take():
                 raise _Lost
 
-    def renew(self, **values: Any) -> None:
-        if not self._row.update(**{"held_at": timezone.now()} | values):
+    def renew(self) -> None:
+        if not self._lease.renew():
             raise _Lost
 
     @contextmanager
@@ -124,12 +118,13 @@ class _Lease:
         return future.result()
 
     def end(self, **values: Any) -> None:
-        self.renew(holder="", held_at=None, **values)
+        if not self._lease.release(**values):
+            raise _Lost
 
 
 def _index(document: Document, reader: Reader) -> None:
     with suppress(_Lost):
-        lease = _Lease(document)
+        lease = _DocumentLease(document)
         try:
             _publish(document, lease, *_write_passages(document, lease, reader))
         except Unusable as error:
@@ -145,7 +140,9 @@ def _index(document: Document, reader: Reader) -> None:
             raise
 
 
-def _write_passages(document: Document, lease: _Lease, reader: Reader) -> tuple[Reading, int]:
+def _write_passages(
+    document: Document, lease: _DocumentLease, reader: Reader
+) -> tuple[Reading, int]:
     _erase_passages(document, lease)
     reading = _read(document, lease, reader)
     cuts = lease.during(partial(_cut, reading, document.name))
@@ -159,7 +156,7 @@ def _write_passages(document: Document, lease: _Lease, reader: Reader) -> tuple[
     return reading, len(cuts)
 
 
-def _read(document: Document, lease: _Lease, reader: Reader) -> Reading:
+def _read(document: Document, lease: _DocumentLease, reader: Reader) -> Reading:
     if document.conversation_id:
         file = Attachment.objects.filter(
             conversation=document.conversation_id, digest=document.digest
@@ -182,7 +179,7 @@ def _cut(reading: Reading, name: str) -> list[Cut]:
     return cuts
 
 
-def _publish(document: Document, lease: _Lease, reading: Reading, count: int) -> None:
+def _publish(document: Document, lease: _DocumentLease, reading: Reading, count: int) -> None:
     """It takes the place of its predecessor in the same step."""
     with changing(document.agent_id):
         if document.agent_id:
@@ -196,14 +193,14 @@ def _publish(document: Document, lease: _Lease, reading: Reading, count: int) ->
         )
 
 
-def _fail(document: Document, lease: _Lease, problem: str) -> None:
+def _fail(document: Document, lease: _DocumentLease, problem: str) -> None:
     _erase_passages(document, lease)
     with short_transaction():
         lease.end(state=State.FAILED, problem=problem)
         Original.objects.filter(document=document).delete()
 
 
-def _erase_passages(document: Document, lease: _Lease) -> None:
+def _erase_passages(document: Document, lease: _DocumentLease) -> None:
     for rows in in_batches(document.passages.all()):
         with lease.writing():
             rows.delete()

@@ -18,6 +18,7 @@ from chat.models.document import Original
 from chat.runs.deletion import delete_conversations
 from chat.search import documents, index, indexing
 from chat.search.attachments import document_of
+from chat.search.lease import LEASE
 from tests.attachments.samples import drawn_pdf, locked_pdf, pdf, picture
 from tests.attachments.test_pdf import LINE, SCAN
 from tests.documents.conftest import add_documents, found
@@ -142,7 +143,7 @@ def test_indexing_goes_on_after_a_kill(agent, monkeypatch):
         add_documents(agent, {"a.md": LONG})
     indexing.index_waiting()  # the lease still holds
     assert (found(agent, "tea"), Passage.objects.count()) == ([], indexing.BATCH)
-    Document.objects.update(held_at=timezone.now() - indexing.LEASE)
+    Document.objects.update(held_at=timezone.now() - LEASE)
     indexing.index_waiting()
     assert (states(agent), rows()) == ([("a.md", "ready")], [1, 1, 101, 101])
 

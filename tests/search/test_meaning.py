@@ -17,6 +17,7 @@ from chat.providers.local.hub import REFUSALS
 from chat.runtime import runtime
 from chat.search import documents, embedding, vectors
 from chat.search.fusion import fuse
+from chat.search.lease import LEASE
 from chat.search.search import search
 from tests.agents.conftest import make_agent
 from tests.documents.conftest import add_documents
@@ -128,7 +129,7 @@ def test_a_killed_process_is_taken_over_when_its_lease_lapses(agent):
     Embedder.objects.create(model="vectors:small", holder="other", held_at=timezone.now())
     catch_up()
     assert status(agent).waiting == 3
-    Embedder.objects.update(held_at=timezone.now() - embedding.LEASE)
+    Embedder.objects.update(held_at=timezone.now() - LEASE)
     catch_up()
     assert status(agent).waiting == 0
 
