@@ -6,7 +6,7 @@ from django import template
 
 from chat.agent.notices import Notice
 from chat.conf.editing import read_only_reason
-from chat.views.setup.forms import KeyForm
+from chat.views.setup.provider_forms import KeyForm
 
 # The notices whose cause can be put right on the providers' pages.
 ABOUT_SETTINGS = {

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from chat.conf.edit_providers import ProviderInfo, default_source, list_providers
-from chat.views.setup import forms
+from chat.views.setup import provider_forms as forms
 from chat.views.setup.access import changes_settings, page, shows_settings
 
 PARTS: dict[str, type[forms.ProviderForm]] = {

@@ -13,7 +13,7 @@ from chat.runtime import runtime
 from chat.tools.mcp.connection import ServerState
 from chat.tools.tool import AnyTool
 from chat.views.setup.access import changes_settings, page, shows_settings
-from chat.views.setup.forms import ServerForm
+from chat.views.setup.server_form import ServerForm
 
 
 @dataclass(frozen=True, slots=True)
