@@ -28,6 +28,10 @@ def number_tokens(text: str) -> int:
     return text.encode(errors="replace").translate(_DIGITS_AS_ZEROS).count(b"0 ") * 3 // 2
 
 
+def tokens_with_numbers(text: str) -> int:
+    return count_tokens(text) + number_tokens(text)
+
+
 def head_length(text: str, tokens: int) -> int:
     """How many characters from the start of `text` come to at most `tokens`."""
     length = min(len(text), int(tokens / 0.3))

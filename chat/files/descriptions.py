@@ -8,7 +8,7 @@ from io import StringIO
 
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import SEARCH_DOCUMENTS
-from chat.agent.tokens import count_tokens, number_tokens
+from chat.agent.tokens import tokens_with_numbers
 from chat.files.outline import Outline, Row, Sheet, shortened
 
 # As estimated, which can be half of the truth. The files of one question share the second.
@@ -53,7 +53,7 @@ def describe_table(name: str, size: int, outline: Outline, files: int = 1) -> st
             f"The whole file is in the working folder of {RUN_PYTHON}: {call}. If you no longer "
             f"have that tool, {SEARCH_DOCUMENTS} finds rows, but cannot count or sum them.]"
         )
-        tokens = count_tokens(description) + number_tokens(description)
+        tokens = tokens_with_numbers(description)
         if tokens <= min(TABLE_TOKENS, QUESTION_TOKENS // files):
             break
     return description

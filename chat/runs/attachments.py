@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from chat.agent.files import Label, ReadFile
 from chat.agent.sources import READ_DOCUMENT, SEARCH_DOCUMENTS
-from chat.agent.tokens import count_tokens, head_length, number_tokens
+from chat.agent.tokens import head_length, tokens_with_numbers
 from chat.files.file import PASTED
 
 BEGINNING_TOKENS = 600  # for all the files of a question, and at most half of it for one
@@ -26,18 +26,14 @@ def labels_for(files: Sequence[ReadFile]) -> list[Label]:
 def make_room(files: Sequence[ReadFile], tokens: int) -> list[Label]:
     """Describe the largest of them, until that saves `tokens` or no more can be saved."""
     labels = [file.label for file in files]
-    sizes = {place: _tokens(file.text) for place, file in enumerate(files)}
+    sizes = {place: tokens_with_numbers(file.text) for place, file in enumerate(files)}
     for place in sorted(sizes, key=lambda place: -sizes[place]):
         if tokens <= 0 or labels[place].description:
             continue
         label = _described(files[place], len(files))
-        if (saved := sizes[place] - _tokens(label.description)) > 0:
+        if (saved := sizes[place] - tokens_with_numbers(label.description)) > 0:
             labels[place], tokens = label, tokens - saved
     return labels
-
-
-def _tokens(text: str) -> int:
-    return count_tokens(text) + number_tokens(text)
 
 
 def _described(file: ReadFile, count: int) -> Label:
