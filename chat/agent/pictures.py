@@ -8,6 +8,7 @@ from itertools import accumulate
 from chat.agent.messages import Picture
 
 PICTURE_TOKENS = 1_500
+PICTURE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")  # that providers take
 # Old pictures go until the rest fill this share, since each time costs the prompt cache.
 REFILLED = 3 / 4
 

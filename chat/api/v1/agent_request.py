@@ -7,6 +7,7 @@ authority, what the answer can do without is ignored by name, and the rest is re
 from base64 import b64decode
 from urllib.parse import quote
 
+from chat.agent.pictures import PICTURE_TYPES
 from chat.providers.relay.errors import invalid, unsupported
 from chat.providers.relay.history import (
     CLIENT_INSTRUCTIONS,
@@ -29,7 +30,6 @@ HARMLESS: dict[str, tuple[object, ...]] = {
     "stop": (),
     "logprobs": (),
 }
-PICTURES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 MOST_NAMES, LONGEST_NAME = 30, 40
 ONLY_TEXT = "an agent runs its own tools, and answers in free text"
 
@@ -56,7 +56,7 @@ def _check(message: Json, path: str) -> None:
         raise unsupported(path, "an agent runs its own tools, so the history cannot hold yours")
     for index, part in enumerate(parts_of(message)):
         media_type, data = split_data_url(picture_url(part)) or ("", "")
-        is_picture = message["role"] == "user" and media_type in PICTURES and _is_base64(data)
+        is_picture = message["role"] == "user" and media_type in PICTURE_TYPES and _is_base64(data)
         if not (is_picture or part["type"] in WORDS + THOUGHTS):
             why = "an agent takes text, and a user's JPEG, PNG, GIF or WebP in a data: URL"
             raise unsupported(f"{path}.content[{index}]", why)

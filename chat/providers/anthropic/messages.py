@@ -8,12 +8,12 @@ from hashlib import sha256
 from typing import Any
 
 from chat.agent.messages import AnyMessage, AssistantMessage, Picture, ToolUse, UserMessage
+from chat.agent.pictures import PICTURE_TYPES
 from chat.providers.anthropic.stream import PASSBACK
 
 Block = dict[str, Any]
 
 MAX_NAME = 64
-MEDIA_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 THINKING = ("thinking", "redacted_thinking")
 NO_TEXT = "[Empty]"  # Anthropic refuses text that is only white space
 NO_PICTURE = "[The picture {name!r} is left out, because this model cannot read its format.]"
@@ -76,7 +76,7 @@ def _text(text: str) -> list[Block]:
 
 
 def _picture(picture: Picture) -> Block:
-    if picture.media_type not in MEDIA_TYPES or not picture.data:
+    if picture.media_type not in PICTURE_TYPES or not picture.data:
         return {"type": "text", "text": NO_PICTURE.format(name=picture.name)}
     data = b64encode(picture.data).decode()
     source = {"type": "base64", "media_type": picture.media_type, "data": data}

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from chat.agent.messages import AssistantMessage, ToolUse
 from chat.agent.nesting import SAFE_DEPTH, is_deeper
-from chat.providers.anthropic.messages import MEDIA_TYPES, NO_TEXT, Block, plain_name, write_reply
+from chat.agent.pictures import PICTURE_TYPES
+from chat.providers.anthropic.messages import NO_TEXT, Block, plain_name, write_reply
 from chat.providers.relay.errors import RelayError, invalid, unsupported
 from chat.providers.relay.history import (
     SYSTEM_ROLES,
@@ -126,7 +127,7 @@ def _picture(part: Json, path: str) -> Block:
         raise untranslatable(f"{path}.detail")
     if url.lower().startswith(("https://", "http://")):
         return {"type": "image", "source": {"type": "url", "url": url}}
-    return {"type": "image", "source": _source(url, MEDIA_TYPES, f"{path}.url")}
+    return {"type": "image", "source": _source(url, PICTURE_TYPES, f"{path}.url")}
 
 
 def _document(file: Json, path: str) -> Block:

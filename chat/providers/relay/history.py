@@ -19,6 +19,7 @@ from chat.agent.messages import (
     UserMessage,
     canonical,
 )
+from chat.agent.pictures import PICTURE_TYPES
 from chat.agent.text import repair_text
 from chat.providers.relay.request import CallerRequest, Json
 
@@ -160,7 +161,7 @@ def _user(sent: Json) -> UserMessage:
 
 def _picture(part: Json, number: int) -> Picture | None:
     media_type, data = split_data_url(picture_url(part)) or ("", "")
-    if media_type not in ("image/jpeg", "image/png", "image/gif", "image/webp"):
+    if media_type not in PICTURE_TYPES:
         return None
     try:
         name = f"picture-{number}.{media_type.removeprefix('image/')}"
