@@ -24,11 +24,11 @@ from chat.agent.events import (
 )
 from chat.agent.messages import ToolUse
 from chat.terminal.pipes import write
-from chat.terminal.printer import LinkFiles, unlinked
+from chat.terminal.printer import LinkFiles
 
 
 class JsonPrinter:
-    def __init__(self, out: TextIO, link_files: LinkFiles = unlinked) -> None:
+    def __init__(self, out: TextIO, link_files: LinkFiles) -> None:
         self._out = out
         self._link_files, self._conversation_id = link_files, ""
 

@@ -19,10 +19,6 @@ class FileLink(TypedDict):
 LinkFiles = Callable[[str, ToolResult], list[FileLink]]
 
 
-def unlinked(conversation_id: str, result: ToolResult) -> list[FileLink]:
-    return [FileLink(name=f.label.name, size=f.label.size, url=None) for f in result.files]
-
-
 class Printer(Protocol):
     """Each method flushes what it writes, so that a pipe streams as a terminal does."""
 

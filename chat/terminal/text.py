@@ -26,18 +26,14 @@ from chat.agent.events import (
 from chat.agent.messages import ToolUse
 from chat.agent.sources import Source, read_sources
 from chat.terminal.citations import CitedText
-from chat.terminal.printer import BOLD, DIM, RED, LinkFiles, Screen, unlinked
+from chat.terminal.printer import BOLD, DIM, RED, LinkFiles, Screen
 
 HOW_TO_DOWNLOAD = "To download, open that path on the site, which `agentsite serve` starts."
 
 
 class TextPrinter:
     def __init__(
-        self,
-        out: TextIO,
-        errors: TextIO | None = None,
-        colour: bool = True,
-        link_files: LinkFiles = unlinked,
+        self, out: TextIO, link_files: LinkFiles, errors: TextIO | None = None, colour: bool = True
     ) -> None:
         """Failures go to `errors` if it is given. `colour` only ever applies to a terminal."""
         self._out = Screen(out, colour)

@@ -13,6 +13,7 @@ from chat.agent.files import Label
 from chat.agent.sources import Source, write_result
 from chat.models import Agent, Conversation
 from chat.render.markdown import render_markdown
+from chat.runs.file_links import file_links
 from chat.search import documents
 from chat.terminal.text import TextPrinter
 from chat.transfer.safe_markdown import literal
@@ -189,7 +190,7 @@ def test_exports_keep_them(client, page, conversation, tmp_path):
 
 
 def test_the_terminal_prints_passages_and_sources():
-    printer = TextPrinter(out := io.StringIO())
+    printer = TextPrinter(out := io.StringIO(), file_links)
     events = [ToolUseStart("a", "read_document"), ToolResult("a", write_result([OTHER], ""))]
     events += map(TextDelta, f"Free[cite:{OTHER.id}][cite:{POLICY.id}].")
     for event in [*events, Done(StopReason.END_TURN, None)]:

@@ -5,6 +5,7 @@ import io
 
 from chat.management.console import dialogue
 from chat.runs import progress, start
+from chat.runs.file_links import file_links
 from chat.terminal.text import TextPrinter
 from chat.views.http import sse
 from tests.support.provider import Gate, Reply
@@ -48,7 +49,7 @@ def test_the_terminal_says_so_beside_the_answer(conversation, provider, monkeypa
     monkeypatch.setattr(progress.Progress, "silent_ms", 15_000)
     provider.script(Reply("half", gate := Gate(), "way"))
     out, errors = io.StringIO(), Errors()
-    talk = dialogue.Dialogue(conversation, start.KEEP, TextPrinter(out, errors))
+    talk = dialogue.Dialogue(conversation, start.KEEP, TextPrinter(out, file_links, errors))
     talk.ask("hi")
     talk.close()
     assert out.getvalue().startswith("halfway\n")

@@ -18,6 +18,7 @@ from chat.agent.events import (
     ToolUseStart,
     Usage,
 )
+from chat.runs.file_links import file_links
 from chat.terminal.json_lines import JsonPrinter
 from chat.terminal.text import TextPrinter
 from tests.support.site import ROOT
@@ -57,7 +58,7 @@ def show(printer, events, question="天气？"):
 
 
 def test_text_in_a_pipe():
-    show(TextPrinter(out := io.StringIO()), EVENTS, "two\nlines")
+    show(TextPrinter(out := io.StringIO(), file_links), EVENTS, "two\nlines")
     assert out.getvalue().splitlines() == [
         "[conversation] c1",
         "",
@@ -76,7 +77,7 @@ def test_text_in_a_pipe():
 
 
 def test_json_lines():
-    show(JsonPrinter(out := io.StringIO()), EVENTS)
+    show(JsonPrinter(out := io.StringIO(), file_links), EVENTS)
     assert [json.loads(line) for line in out.getvalue().splitlines()] == [
         {"type": "conversation", "id": "c1"},
         {"type": "user", "text": "天气？"},
@@ -97,21 +98,21 @@ def test_json_lines():
 def test_interleaved_calls_keep_their_names():
     starts = [ToolUseStart("a", "first"), ToolUseStart("b", "second")]
     arguments = [ToolUseArgsDelta("a", "{1}"), ToolUseArgsDelta("b", "{2}")]
-    show(TextPrinter(out := io.StringIO()), starts + arguments)
+    show(TextPrinter(out := io.StringIO(), file_links), starts + arguments)
     assert out.getvalue().endswith("[tool] first {1}\n[tool] second {2}\n")
 
 
 def test_reasoning_is_dimmed_on_a_terminal_unless_no_color_is_set(monkeypatch):
-    show(TextPrinter(out := Terminal()), EVENTS)
+    show(TextPrinter(out := Terminal(), file_links), EVENTS)
     assert "\x1b[2m[thinking] Look it up.\x1b[0m" in out.getvalue()
     monkeypatch.setenv("NO_COLOR", "1")
-    show(TextPrinter(out := Terminal()), EVENTS)
+    show(TextPrinter(out := Terminal(), file_links), EVENTS)
     assert "\x1b" not in out.getvalue()
 
 
 def test_failures_can_go_to_another_stream():
     out, errors = io.StringIO(), io.StringIO()
-    show(TextPrinter(out, errors), [TextDelta("Half"), Failure("Cut off.")])
+    show(TextPrinter(out, file_links, errors), [TextDelta("Half"), Failure("Cut off.")])
     assert out.getvalue().endswith("Half\n")
     assert errors.getvalue() == "[failure] Cut off.\n"
 
@@ -135,7 +136,7 @@ def test_control_sequences_never_get_through_whole_or_split(printer):
 
 def test_a_fragment_leaves_at_once_even_if_the_encoding_lacks_part_of_it():
     out = io.TextIOWrapper(pipe := io.BytesIO(), encoding="gbk")
-    TextPrinter(out).event(TextDelta("你好 🙂"))
+    TextPrinter(out, file_links).event(TextDelta("你好 🙂"))
     assert pipe.getvalue() == "你好 ?".encode("gbk")
 
 

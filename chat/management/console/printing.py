@@ -23,7 +23,7 @@ def printing(options: Mapping[str, Any], errors: TextIO | None = None) -> Iterat
         if options["json"]:
             yield JsonPrinter(out, file_links)
         else:
-            yield TextPrinter(out, errors, colour, file_links)
+            yield TextPrinter(out, file_links, errors, colour)
 
 
 @contextmanager
