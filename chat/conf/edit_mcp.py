@@ -17,7 +17,7 @@ from chat import conf
 from chat.conf.editing import Refused, changing, one_line
 from chat.files.rewriting import read_text
 from chat.providers.configured import is_http_address
-from chat.tools.mcp.config import ConfigError, ServerEntry, read_config
+from chat.tools.mcp.config import ConfigError, ServerEntry, first_fault, read_config
 
 DEFAULT_FILE = "mcp.json"
 TRANSPORTS = ("http", "sse")
@@ -137,7 +137,7 @@ def _check(fields: dict[str, Any]) -> None:
     try:
         ServerEntry.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
-        raise Refused(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+        raise Refused(first_fault(error)) from None
 
 
 def _describe(name: str, fields: dict[str, Any]) -> ServerInfo:

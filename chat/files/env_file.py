@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
+from chat.agent.notices import Notice
 from chat.files.settings_file import read_utf8
 
 _ASSIGNMENT = re.compile(
@@ -22,13 +23,13 @@ def read_env(path: Path, refusal: type[Exception]) -> dict[str, str]:
     try:
         text = read_utf8(path, refusal) if path.is_file() else ""
     except OSError as error:
-        raise refusal(f"{path} cannot be read: {error.strerror}.") from None
+        raise refusal(Notice("settings_unreadable", path=path, cause=error.strerror)) from None
     values = {}
     for line in parse_stream(io.StringIO(text)):
         if line.error or (line.key and (line.value is None or not line.key.isidentifier())):
             source = line.original.string
             number = line.original.line + source[: len(source) - len(source.lstrip())].count("\n")
-            raise refusal(f"{path}, line {number}: write it as NAME=value.")
+            raise refusal(Notice("env_bad_line", path=path, number=number))
         if line.key:
             values[line.key] = line.value
     return {name: value for name, value in values.items() if value}

@@ -6,6 +6,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from chat.agent.notices import Notice, joined
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from pydantic_core import ErrorDetails
@@ -34,9 +36,7 @@ def read_utf8(path: Path, refusal: type[Exception], at_most: int = -1) -> str:
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise refusal(
-            f"{path} is not UTF-8 text (Windows PowerShell's > writes UTF-16). Save it as UTF-8."
-        )
+        raise refusal(Notice("settings_not_utf8", path=path))
     return text
 
 
@@ -52,7 +52,7 @@ def read_toml(
         text = read_utf8(path, refusal, MAX_TOML_LENGTH + 1)
     except OSError as error:
         if not (missing_ok and isinstance(error, FileNotFoundError)):
-            raise refusal(f"{path} cannot be read: {error.strerror}.") from None
+            raise refusal(Notice("settings_unreadable", path=path, cause=error.strerror)) from None
         text = ""
     return read_table(parse_toml(text, path, refusal), str(path), shape, refusal, advice)
 
@@ -68,21 +68,18 @@ def read_table(
     except ValidationError as error:
         # A misspelt key is also a missing one, and the spelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] == "missing")
-        raise refusal(f"{place}: {_explain(first, advice)}") from None
+        raise refusal(Notice("fault_at", place=place, fault=_explain(first, advice))) from None
 
 
 def parse_toml(text: str, path: Path, refusal: type[Exception]) -> dict[str, Any]:
     if len(text) > MAX_TOML_LENGTH:
-        raise refusal(f"{path} is larger than 1 MB.")
+        raise refusal(Notice("settings_too_large", path=path))
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except (ValueError, ArithmeticError, RecursionError) as error:
         last = text.rstrip("\n").count("\n") + 1
         why = str(error).replace("at end of document", f"at line {last}, where the file ends")
-        raise refusal(
-            f"{path} is not valid TOML: {why}. Look there for missing or curly quotes, a "
-            "non-breaking space, or a line that is not a setting."
-        ) from None
+        raise refusal(Notice("settings_bad_toml", path=path, cause=why)) from None
 
 
 def _explain(error: "ErrorDetails", advice: Advice) -> str:
@@ -90,11 +87,11 @@ def _explain(error: "ErrorDetails", advice: Advice) -> str:
     place = ".".join(steps)
     match error["type"]:
         case "extra_forbidden":
-            return f"{place} is not a setting. {advice(steps)}"
+            return joined(Notice("setting_unknown", place=place), advice(steps))
         case "value_error":
-            return f"{place}: {error['ctx']['error']}"
+            return Notice("fault_at", place=place, fault=error["ctx"]["error"])
         case "model_type" | "dict_type":
-            return f"{place} must be a table."
+            return Notice("setting_not_a_table", place=place)
         case "missing":
-            return f"{place} is missing."
+            return Notice("setting_missing", place=place)
     return f"{place}: {error['msg']}."

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from chat.agent.notices import Notice
 from chat.providers.catalog import Price, Provider, ProviderSettingError
 from chat.providers.profile import Profile
 from chat.providers.profiles import PROFILES
@@ -72,7 +73,7 @@ def known_providers(option: Option, path: Path, entries: Entries) -> dict[str, P
             },
             chosen_protocol=entry.protocol,
         )
-        setting = f"providers.{name}.protocol in {path}"
+        setting = _in_file(name, "protocol", path)
         known[name] = with_protocol(provider, entry.protocol, setting)
     return known
 
@@ -80,10 +81,12 @@ def known_providers(option: Option, path: Path, entries: Entries) -> dict[str, P
 def _profile(name: str, entry: Entry, path: Path) -> Profile:
     kind = entry.profile.lower() or (name if name in PROFILES else "compatible")
     if "local" in (name, kind):
-        raise ProviderSettingError(f"{path}: the local model is set with AGENT_MODEL, not here.")
+        raise ProviderSettingError(Notice("providers_not_local", path=path))
     if kind not in PROFILES:
         kinds = ", ".join(other for other in PROFILES if other != "local")
-        raise ProviderSettingError(f"{path}: providers.{name}.profile must be one of: {kinds}.")
+        raise ProviderSettingError(
+            Notice("providers_bad_profile", path=path, name=name, kinds=kinds)
+        )
     profile = PROFILES[kind]
     # A vendor's key must not follow its profile to somebody else's address.
     is_the_vendor = name == kind or not entry.base_url
@@ -112,7 +115,7 @@ def _find_default(option: Option, known: dict[str, Provider], usable: list[Provi
     if name := option("AGENT_PROVIDER").lower():
         if name not in known:
             raise ProviderSettingError(
-                f"AGENT_PROVIDER is {name!r}, which is not one of: {', '.join(known)}."
+                Notice("providers_unknown_default", name=repr(name), names=", ".join(known))
             )
         return known[name]
     vendors = [known[name] for name in PROFILES if known[name].api_key]
@@ -121,7 +124,7 @@ def _find_default(option: Option, known: dict[str, Provider], usable: list[Provi
     if candidates := [vendor for vendor in vendors if vendor.base_url] + usable + vendors:
         return candidates[0]
     if option("AGENT_API_KEY"):
-        raise ProviderSettingError("AGENT_API_KEY is set. Set AGENT_PROVIDER to say whose it is.")
+        raise ProviderSettingError(Notice("providers_whose_key"))
     return known["local"]
 
 
@@ -148,27 +151,23 @@ def as_default(provider: Provider, option: Option, window: int | None = None) ->
 def _check(provider: Provider, entry: Entry | None, path: Path, is_default: bool) -> None:
     name, url = provider.name, provider.base_url
     is_from_file = entry and url == entry.base_url.rstrip("/")
-    address = f"providers.{name}.base_url in {path}" if is_from_file else "AGENT_BASE_URL"
+    address = _in_file(name, "base_url", path) if is_from_file else "AGENT_BASE_URL"
     if not is_http_address(url):
-        raise ProviderSettingError(f"Set {address} to the http:// or https:// address of {name}.")
+        raise ProviderSettingError(Notice("providers_bad_address", setting=address, name=name))
     if "@" in urlsplit(url).netloc or "?" in url:
-        raise ProviderSettingError(
-            f"{address} is stored with each call, so it cannot hold a password or a query. Put "
-            f"the key in {'the variable that key_variable names' if entry else 'AGENT_API_KEY'}."
-        )
+        place = Notice("providers_key_variable") if entry else "AGENT_API_KEY"
+        raise ProviderSettingError(Notice("providers_secret_address", setting=address, place=place))
     if is_default and not provider.model:
-        setting = f"providers.{name}.model in {path}" if entry else "AGENT_MODEL"
-        raise ProviderSettingError(f"Set {setting} to the model to use at {name}.")
+        setting = _in_file(name, "model", path) if entry else "AGENT_MODEL"
+        raise ProviderSettingError(Notice("providers_no_model", setting=setting, name=name))
     if entry and entry.key_variable and not provider.api_key:
-        raise ProviderSettingError(
-            f"{path}: the variable that providers.{name}.key_variable names is not set. "
-            "Add it to .env, or remove that line if the server needs no key."
-        )
+        raise ProviderSettingError(Notice("providers_variable_unset", path=path, name=name))
     if not all("!" <= character <= "~" for character in provider.api_key):
-        raise ProviderSettingError(
-            f"The key for {name} holds a space or a character that is not ASCII, "
-            "such as a curly quote. Copy it again."
-        )
+        raise ProviderSettingError(Notice("providers_bad_key", name=name))
+
+
+def _in_file(provider: str, key: str, path: Path) -> str:
+    return Notice("setting_in_file", setting=f"providers.{provider}.{key}", path=path)
 
 
 def is_http_address(url: str) -> bool:

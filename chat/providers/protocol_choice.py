@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from chat.agent.notices import Notice
 from chat.providers.catalog import Provider, ProviderSettingError
 from chat.providers.profiles import PROFILES, RESPONSES_PROFILES
 
@@ -15,8 +16,10 @@ def with_protocol(provider: Provider, wanted: str, setting: str) -> Provider:
     is_openai = own.name == "openai" and provider.base_url == PROFILES["openai"].base_url
     protocol = wanted.lower() or ("responses" if is_openai else PROFILES[own.name].protocol)
     if protocol not in spoken:
+        first, *others = spoken
+        either = Notice("one_or_other", one=first, other=others[0]) if others else first
         raise ProviderSettingError(
-            f"For {provider.name}, {setting} must be {' or '.join(spoken)}, or be left out."
+            Notice("providers_bad_protocol", name=provider.name, setting=setting, protocols=either)
         )
     profile = replace(
         spoken[protocol],

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from chat.agent.notices import Notice, joined
 from chat.files.settings_file import parse_toml, read_table, read_toml
 from chat.providers.catalog import ProviderSettingError
 
-NO_KEYS = "Keys do not belong in this file. Put it in .env, and name its variable in key_variable."
+NO_KEYS = Notice("providers_no_keys")
 NAME = re.compile(r"[a-z0-9_-]{1,40}")
 _SECRET = re.compile(r"auth|api.?key|secret|password|^key$|^token$", re.I)
 
@@ -55,14 +56,14 @@ class Entry(_Section):
         if isinstance(models, list) and all(isinstance(name, str) for name in models):
             return {name: {} for name in models}
         if not isinstance(models, dict):
-            raise ValueError("It must be a list of names, or a table for each model.")
+            raise ValueError(Notice("providers_bad_models"))
         return models
 
     @field_validator("key_variable")
     @classmethod
     def _refuse_a_key(cls, name: str) -> str:
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError(f"It must be a name in capitals, such as WORK_API_KEY. {NO_KEYS}")
+            raise ValueError(joined(Notice("providers_bad_variable"), NO_KEYS))
         return name
 
     @field_validator("headers")
@@ -72,9 +73,9 @@ class Entry(_Section):
             if _SECRET.search(name):
                 raise ValueError(NO_KEYS)
             if not (re.fullmatch(r"[A-Za-z0-9_-]+", name) and re.fullmatch(r"[ -~]*", value)):
-                raise ValueError("A header must be one line of ASCII, with no space in its name.")
+                raise ValueError(Notice("providers_bad_header"))
             if name.lower().startswith(("content-", "transfer-")):
-                raise ValueError(f"{name} describes the body, and cannot be changed.")
+                raise ValueError(Notice("providers_body_header", name=name))
         return {name.lower(): value for name, value in headers.items()}
 
 
@@ -86,7 +87,7 @@ class _ProvidersFile(_Section):
     def _check_names(cls, providers: dict[str, Entry]) -> dict[str, Entry]:
         for name in providers:
             if not NAME.fullmatch(name):
-                raise ValueError(f"Spell {name!r} with up to 40 of a-z, 0-9, - and _.")
+                raise ValueError(Notice("providers_bad_name", name=repr(name)))
         return providers
 
 
@@ -104,10 +105,9 @@ def _advice(steps: list[str]) -> str:
     if _SECRET.search(steps[-1]):
         return NO_KEYS
     if len(steps) == 1:
-        return "Each provider's settings go under a line such as [providers.work]."
+        return Notice("providers_sections")
     if len(steps) == 3:
-        return f"A provider has: {', '.join(Entry.model_fields)}."
+        return Notice("provider_settings", names=", ".join(Entry.model_fields))
     if len(steps) == 5:
-        known = ", ".join(ModelEntry.model_fields)
-        return f"A model has: {known}. Put its name in quotes if it holds a dot."
-    return f"A price has: {', '.join(PriceEntry.model_fields)}."
+        return Notice("model_settings", names=", ".join(ModelEntry.model_fields))
+    return Notice("price_settings", names=", ".join(PriceEntry.model_fields))

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable
 
 from chat import conf
+from chat.agent.notices import Notice
 from chat.conf.live import warn_of
 from chat.files.settings_file import stamp
 from chat.tools.mcp.config import ConfigError, ServerEntry, read_config
@@ -79,4 +80,4 @@ def read_entries() -> dict[str, ServerEntry]:
     try:
         return read_config(path)
     except ConfigError as error:
-        raise conf.OptionError(f"AGENT_MCP_CONFIG: {error}") from None
+        raise conf.OptionError(Notice("fault_at", place="AGENT_MCP_CONFIG", fault=error)) from None

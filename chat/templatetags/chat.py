@@ -16,7 +16,7 @@ from chat.models.model_call import Cost
 from chat.tools.tool import BUILT_IN
 from chat.transfer.products import outline
 from chat.views.http import bodies
-from chat.views.notices import translated
+from chat.views.notices import as_sentence, translated
 
 LANGUAGES = {"en": "English", "zh-hans": "简体中文"}
 KINDS_LEFT_OUT = {
@@ -32,6 +32,7 @@ KINDS_LEFT_OUT = {
 
 register = template.Library()
 register.filter("translated", stringfilter(translated))
+register.filter("as_sentence", stringfilter(as_sentence))
 
 
 @register.simple_tag

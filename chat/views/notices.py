@@ -1,5 +1,6 @@
 """Puts a notice into the reader's language as it is shown. It is stored once, for all readers."""
 
+from django.utils.text import capfirst
 from django.utils.translation import gettext
 
 from chat.agent.notice_texts import TEXTS
@@ -14,6 +15,11 @@ def translated(text: str) -> str:
     if isinstance(text, Notice):
         return _by_code(text)
     return gettext(text) if text in _FIXED else text
+
+
+def as_sentence(clause: str) -> str:
+    """Translated, with a capital and a full stop."""
+    return str(capfirst(translated(Notice("sentence", text=clause))))
 
 
 def _by_code(text: str) -> str:

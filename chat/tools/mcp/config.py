@@ -21,6 +21,8 @@ from pydantic import (
     model_validator,
 )
 
+from chat.agent.notices import Notice
+
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 TYPES = ("", "stdio", "http", "streamablehttp", "sse")
 
@@ -33,7 +35,7 @@ def _expand(text: str) -> str:
     def look_up(match: re.Match[str]) -> str:
         name, default = match.groups()
         if default is None and name not in os.environ:
-            raise ValueError(f"the variable {name} is not set")
+            raise ValueError(Notice("mcp_file_variable_unset", name=name))
         return os.environ.get(name) or default or ""
 
     return VARIABLE.sub(look_up, text)
@@ -99,19 +101,19 @@ class ServerEntry(BaseModel):
             case {"except": list(names)} if all(isinstance(name, str) for name in names):
                 return frozenset(names)
         # A bare list could as well mean the tools that do need approval.
-        raise ValueError('write true, false or {"except": ["a_tool_that_needs_none"]}')
+        raise ValueError(Notice("mcp_file_bad_approval"))
 
     @model_validator(mode="after")
     def _check_transport(self) -> Self:
         if re.sub(r"[-_]", "", self.type.lower()) not in TYPES:
-            raise ValueError(f"the type {self.type!r} is not supported; use stdio, http or sse")
+            raise ValueError(Notice("mcp_file_bad_type", type=repr(self.type)))
         if bool(self.command) == bool(self.url):
-            raise ValueError('give either a "command" or a "url"')
+            raise ValueError(Notice("mcp_file_command_or_url"))
         try:
             if self.url:
                 HttpUrl(self.url)
         except ValueError:
-            raise ValueError('"url" must be an address like https://example.com/mcp') from None
+            raise ValueError(Notice("mcp_file_bad_url")) from None
         return self
 
     @property
@@ -137,22 +139,32 @@ def read_config(path: Path) -> dict[str, ServerEntry]:
             if not _is_disabled(name, fields)
         }
     except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+        raise ConfigError(Notice("settings_unreadable", path=path, cause=error.strerror)) from None
     except json.JSONDecodeError as error:
-        raise ConfigError(
-            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
-            "JSON has no comments or trailing commas, and a backslash is written twice."
-        ) from None
+        line, column = error.lineno, error.colno
+        fault = Notice("mcp_file_bad_json", path=path, line=line, column=column, cause=error.msg)
+        raise ConfigError(fault) from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise ConfigError(Notice("mcp_file_not_utf8", path=path)) from None
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path}: {error}.") from None
+        fault = Notice("fault_at", place=path, fault=error)
+        raise ConfigError(Notice("sentence", text=fault)) from None
+
+
+def first_fault(error: ValidationError) -> str:
+    """In our validator's words, or else in pydantic's."""
+    detail = error.errors()[0]
+    return str(detail["ctx"]["error"]) if detail["type"] == "value_error" else detail["msg"]
+
+
+def _fault_in(server: str, fault: str) -> ValueError:
+    return ValueError(Notice("mcp_file_in_server", name=repr(server), fault=fault))
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise ValueError(f"{key!r} is given twice; remove or rename one")
+            raise ValueError(Notice("mcp_file_repeat", key=repr(key)))
     return dict(pairs)
 
 
@@ -160,25 +172,26 @@ def _find_servers(document: object) -> dict[str, Any]:
     match document:
         case {"mcpServers": dict(servers)} | {"servers": dict(servers)}:  # the second is VS Code's
             return servers
-    raise ValueError('it must have the form {"mcpServers": {"a name": {...}}}')
+    raise ValueError(Notice("mcp_file_form"))
 
 
 def _is_disabled(name: str, fields: object) -> bool:
     if not isinstance(fields, dict):
-        raise ValueError(f'the server {name!r} must be an object with a "command" or a "url"')
+        raise ValueError(Notice("mcp_file_not_an_object", name=repr(name)))
     if not isinstance(disabled := fields.get("disabled") or False, bool):
-        raise ValueError(f"in the server {name!r}, disabled: write true or false, without quotes")
+        raise _fault_in(name, Notice("mcp_file_bad_switch"))
     return disabled
 
 
 def _read_entry(name: str, fields: dict[str, Any], folder: Path) -> ServerEntry:
     # Ignored like other unknown keys, a misspelling would open the server to every user.
     if typos := get_close_matches("permission", fields.keys() - {"permission"}, cutoff=0.85):
-        raise ValueError(f"in the server {name!r}, write {typos[0]!r} as 'permission'")
+        raise _fault_in(name, Notice("mcp_file_misspelt", key=repr(typos[0])))
     try:
         entry = ServerEntry.model_validate({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
-        detail = error.errors()[0]
-        parts = [".".join(map(str, detail["loc"])), detail["msg"].removeprefix("Value error, ")]
-        raise ValueError(f"in the server {name!r}, {': '.join(filter(None, parts))}") from None
+        fault = first_fault(error)
+        if place := ".".join(map(str, error.errors()[0]["loc"])):
+            fault = Notice("fault_at", place=place, fault=fault)
+        raise _fault_in(name, fault) from None
     return entry.model_copy(update={"cwd": str(folder / os.path.expanduser(entry.cwd))})  # noqa: PTH111

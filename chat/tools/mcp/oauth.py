@@ -25,6 +25,7 @@ from mcp.client.oauth import (
     StoreKey,
 )
 
+from chat.agent.notices import Notice
 from chat.tools.mcp.accounts import Account, Connected, ConnectError, DeclinedError, Secrets
 from chat.tools.mcp.connection import CALL_WAIT_SECONDS
 from chat.tools.mcp.listing import describe
@@ -82,7 +83,7 @@ class Authorization:
             )
         # The SDK has checked this too. A browser would run a `javascript:` address as our page.
         if not request.url.lower().startswith(("https://", "http://")):
-            raise ConnectError("its authorization address is not http or https")
+            raise ConnectError(Notice("mcp_bad_authorization_url"))
         return request.url
 
     async def finish(self, callback_url: str, browser: str) -> None:

@@ -18,6 +18,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from pydantic import ValidationError
 
 from chat import net
+from chat.agent.notices import Notice
 from chat.tools.mcp.config import ServerEntry
 from chat.tools.mcp.repairs import repair_listing
 from chat.tools.mcp.results import NotSentError, OutcomeUnknownError, UnauthorizedError
@@ -120,24 +121,23 @@ class Session:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, TimeoutError):
-            return "it did not answer in time"
+            return Notice("mcp_timed_out")
         if isinstance(error, ValidationError):
             place = ".".join(map(str, error.errors()[0]["loc"]))
-            return f"its {error.title} breaks the protocol at {place!r}"
+            return Notice("mcp_breaks_protocol", message=error.title, place=repr(place))
         if self._entry.url:
             if self._status == 405 and not self._entry.is_sse:
-                return 'it answered HTTP 405; check its "url", and whether its "type" is "sse"'
+                return Notice("mcp_wrong_type")
             if self._status >= 300:
                 key = "headers" if self._status in (401, 403) else "url"
-                return f'it answered HTTP {self._status}; check its "{key}"'
+                return Notice("mcp_status", status=self._status, key=key)
             cause = type(error.__cause__ or error).__name__
-            return f'the request failed ({cause}); check its "url" and that it is running'
+            return Notice("mcp_unreachable", cause=cause)
         if isinstance(error, OSError):
-            advice = '"command" names one program, "args" holds the rest, and "cwd" exists'
-            return f"it cannot be started ({error.strerror}); check that {advice}"
+            return Notice("mcp_not_started", cause=error.strerror)
         if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
-            return f"it answered with the error code {error.code}; see {self._log}"
-        return f"its process ended or does not speak MCP; see {self._log}"
+            return Notice("mcp_error_code", number=error.code, log=self._log)
+        return Notice("mcp_ended", log=self._log)
 
     async def _on_message(self, message: object) -> None:
         if getattr(message, "method", "") == "notifications/tools/list_changed":

@@ -19,6 +19,7 @@ from chat.models.users import is_permitted, is_staff
 from chat.runs.tools.accounts import accounts_of
 from chat.runtime import runtime
 from chat.tools.mcp.accounts import Account, ConnectError, DeclinedError
+from chat.views.notices import as_sentence
 
 BEGUN = "chat_mcp_begun"  # in the session: by OAuth's `state`, the latest attempts to connect
 MOST_BEGUN = 5
@@ -99,7 +100,7 @@ def _explain(user: Any, account: Account, error: ConnectError) -> str:
         return _("%(name)s was not connected, as access was denied.") % {"name": account.server}
     words = _("%(name)s could not be connected.") % {"name": account.server}
     if is_staff(user):
-        return f"{words} {str(error)[:1].upper()}{str(error)[1:]}."
+        return f"{words} {as_sentence(str(error))}"
     return f"{words} {_('Try again, or ask whoever runs this site.')}"
 
 

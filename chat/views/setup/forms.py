@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from chat.conf.editing import Refused
 from chat.providers.listing import MAX_NAME_LENGTH
+from chat.views.notices import translated
 
 MAX_LENGTH = 4000
 CHANGED_MEANWHILE = _(
@@ -43,7 +44,7 @@ class SettingsForm(forms.Form):
                 self.write(**self.cleaned_data)
             except Refused as refusal:
                 field = "key" if refusal.field == "headers" else refusal.field
-                self.add_error(field if field in self.fields else None, str(refusal))
+                self.add_error(field if field in self.fields else None, translated(str(refusal)))
             except forms.ValidationError as error:
                 self.add_error(None, error)
         if self.errors:
