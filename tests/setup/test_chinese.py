@@ -39,8 +39,8 @@ def test_a_faulty_server_and_one_that_is_down(read):
 
     configure(command="no-such-program")
     (conf.home() / ".env").write_text("AGENT_MCP_CONFIG=mcp.json\n")
-    read("/setup/mcp/")
+    read("/setup/servers/")
     wait_for(lambda: runtime.mcp.states()[0].problem)
-    assert "它无法启动" in read("/setup/mcp/")
+    assert "它无法启动" in read("/setup/servers/")
     configure(command="${UNSET_HERE}")
-    assert "中，command：变量 UNSET_HERE 尚未设置。" in read("/setup/mcp/")
+    assert "中，command：变量 UNSET_HERE 尚未设置。" in read("/setup/servers/")
