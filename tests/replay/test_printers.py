@@ -129,7 +129,7 @@ def test_control_sequences_never_get_through_whole_or_split(printer):
         Done(StopReason.OTHER, None, text),
         Failure(text),
     ]
-    show(printer(out := io.StringIO()), events, text)
+    show(printer(out := io.StringIO(), file_links), events, text)
     assert out.getvalue().replace("\n", "").isprintable()
     assert out.getvalue().count(" end") >= 8
 
