@@ -13,7 +13,7 @@ from django.db import connection, models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, gettext_noop
 
 from chat import conf
 from chat.agent.messages import ToolSchema
@@ -252,8 +252,8 @@ class Conversation(models.Model):
             ),
         ]
         permissions = [
-            ("read_others", "Can read the text of other users' conversations"),
-            ("rerun", "Can rerun a conversation against a live model"),
+            ("read_others", gettext_noop("Can read the text of other users' conversations")),
+            ("rerun", gettext_noop("Can rerun a conversation against a live model")),
         ]
 
     def __str__(self) -> str:
