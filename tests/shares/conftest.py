@@ -71,8 +71,12 @@ def full(conversation, provider):
     files = stored(conversation, text_file("订单.txt", "order A-3"))
     add(conversation, "user", "能退款吗？", parent=None, files=files)
     add(conversation, "user", "PRIVATE caller's prompt", sent_as="system")
-    step = add(conversation, "assistant", "Let me look.", reasoning_content="STEP thought")
+    step = add(
+        conversation, "assistant", "A plan:\n\nLet me look.", reasoning_content="STEP thought"
+    )
     step.tool_calls.create(call_id="a", name="STEP_tool", state="done", result="STEP result")
+    step = add(conversation, "assistant", "STEP remark")
+    step.tool_calls.create(call_id="r", name="STEP_tool", state="done")
     passback = [{"kind": "signature", "data": "PRIVATE"}]
     step = add(conversation, "assistant", passback=passback)
     step.tool_calls.create(

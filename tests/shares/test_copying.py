@@ -8,13 +8,15 @@ from django.contrib.auth.models import Group
 
 from chat import conf
 from chat.evaluation.verify import verify
+from chat.files.file import Reading, file_of
 from chat.models import Conversation, LedgerEntry, ModelCall
 from chat.runs.deletion import delete_conversations
 from tests.agents.conftest import make_agent
-from tests.shares.conftest import CITED, browser, copy_of, share
+from tests.attachments.samples import picture
+from tests.shares.conftest import CITED, add, browser, copy_of, share, stored
 from tests.support.provider import Reply
 from tests.support.runs import ask, in_database
-from tests.transfer.files import exported
+from tests.transfer.files import exported, imported, saved
 
 
 @pytest.mark.parametrize("options", [(), ("steps",)])
@@ -24,7 +26,7 @@ async def test_the_model_gets_only_what_was_shown(
     def make():
         copy = copy_of(share(full, *options), stranger)
         delete_conversations(Conversation.objects.filter(pk=full.pk))
-        assert not (ModelCall.objects.exists() or LedgerEntry.objects.exists())
+        assert ModelCall.objects.count() == LedgerEntry.objects.count() == 0
         return copy
 
     copy = await in_database(make)
@@ -51,6 +53,17 @@ def test_citations_and_files_outlive_the_original(full, stranger):
     seen = "".join(client.get(address).text for address in addresses)
     for text in (CITED.text, "order A-3", "<script>form"):
         assert text in seen
+
+
+def test_an_export_has_no_link_and_imports_again(full, stranger, tmp_path):
+    relayed = file_of("a.png", picture(mode="L"), Reading("image/png"))  # sharing draws it anew
+    add(full, "user", files=stored(full, relayed))
+    link = share(full)
+    document = exported(full, copy_of(link, stranger))
+    assert link.token not in str(document)
+    delete_conversations(Conversation.objects.all())
+    back = imported(saved(document, tmp_path), "--user", "owner")
+    assert [each.leaf.load_files()[0].label.name for each in back] == ["a.png", "a.png"]
 
 
 @pytest.mark.parametrize("may_use", [False, True])

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Permission
 
 from chat.conf.checks import check_options
 from chat.models import Share
-from chat.transfer import sharing
+from chat.views.shares import branch
 from tests.shares.conftest import add, browser, share
 
 
@@ -39,7 +39,7 @@ def test_only_the_site_allows_a_public_link(full, owner, settings):
 @pytest.mark.parametrize("limit", ["MAX_MESSAGES", "MAX_CHARACTERS", "MAX_SHARES"])
 def test_past_a_limit(full, owner, monkeypatch, limit):
     share(full)
-    monkeypatch.setattr(sharing, limit, 1)
+    monkeypatch.setattr(branch, limit, 1)
     response = browser(owner).post(f"/c/{full.pk}/share/create", {"steps": "on"})
     assert (response.status_code, "at most" in response.text) == (400, True)
     assert Share.objects.count() == 1

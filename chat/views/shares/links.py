@@ -15,8 +15,8 @@ from django_htmx.middleware import HtmxDetails
 from chat import conf
 from chat.models import Conversation, Share
 from chat.runs.refusals import Refused
-from chat.transfer.sharing import make_share
 from chat.views.http.access import own_conversation
+from chat.views.shares.branch import make_share
 
 PAGE_SIZE = 30
 

@@ -23,10 +23,13 @@ from chat.models.sources import Sources, document_calls, sources_along
 from chat.render import render_markdown
 from chat.runs import quota
 from chat.transfer.copying import store_with_branch
-from chat.transfer.sharing import shared_branch
+from chat.views.composer.last_model import with_last_model
 from chat.views.conversation.linked_files import files_along
 from chat.views.conversation.outsiders import FileRoute, OutsideReferences, branch_file
+from chat.views.conversation.shown import Shown
+from chat.views.conversation.turn import with_turns
 from chat.views.notices import translated
+from chat.views.shares.branch import shared_branch
 
 TURNS_PER_PAGE = 25
 
@@ -68,21 +71,21 @@ def page(request: HttpRequest, share: Share) -> HttpResponse:
     def passage_address(call: ToolCall, id: str) -> str:
         return reverse("chat:shared_source", args=[share.token, id])
 
-    def shown(message: Message) -> dict[str, object]:
-        id, html = message.pk, ""
+    def part(shown: Shown) -> dict[str, object]:
+        message, html = shown.message, ""
         if message.role == Message.Role.ASSISTANT and message.content.strip():
-            known = share.conversation_id, sources[id], files[id]
+            known = share.conversation_id, sources[message.pk], files[message.pk]
             references = OutsideReferences(*known, route, passage_address)
             html = mark_safe(render_markdown(message.content, references))
         returned = [label for call in message.tool_call_list for label in call.labels]
         links = [(route.link(label), label.size) for label in (*message.labels, *returned)]
-        return {"message": message, "html": html, "files": links}
+        return {"shown": shown, "html": html, "files": links}
 
     turns = Paginator(_turns(branch), TURNS_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "share": share,
         "page": turns,
-        "thread": [shown(message) for turn in turns for message in turn],
+        "thread": [*map(part, with_turns(Shown(each) for turn in turns for each in turn))],
         "ticket": uuid4(),
         "sign_in": redirect_to_login(share.address).url,
     }
@@ -125,7 +128,7 @@ def copy(request: HttpRequest, share: Share) -> HttpResponse:
     load_files = partial(Attachment.objects.load, share.conversation_id)
     try:
         with transaction.atomic():
-            store_with_branch(conversation, shared_branch(share), load_files)
+            store_with_branch(with_last_model(conversation), shared_branch(share), load_files)
             if excess := quota.count_run(request.user.pk):
                 transaction.set_rollback(True)
     except IntegrityError:  # the first click of two has made it

@@ -33,6 +33,7 @@ from chat.models.sources import sources_along, sources_of
 from chat.runs.refusals import Refused
 from chat.tools.files import mention
 from chat.transfer.copying import values_of
+from chat.views.conversation.shown import Shown
 
 MAX_MESSAGES = 5_000
 MAX_CHARACTERS = 10_000_000
@@ -135,7 +136,8 @@ def _reply(answer: Answer) -> Message:
 def _without_steps(shown: Sequence[Message]) -> Iterator[Message]:
     """Cited passages and returned files stay, in calls that say nothing else.
 
-    The words of a step that is left without calls join those of the next.
+    A remark that the page folds with the steps goes with them. Other words of a step that is left
+    without calls join those of the next.
     """
     sources = sources_along(shown)
     replies = [each for each in shown if each.role == Message.Role.ASSISTANT]
@@ -143,6 +145,9 @@ def _without_steps(shown: Sequence[Message]) -> Iterator[Message]:
     words: list[str] = []
     for message, following in zip_longest(shown, shown[1:]):
         calls, message.reasoning_content, message.reasoning_ms = message.tool_call_list, "", 0
+        goes_on = calls and following and following.role == message.role
+        if message.content.strip() and not (goes_on and Shown(message).is_remark):
+            words.append(message.content)
         passages = dict.fromkeys(s for call in calls for s in sources_of(call) if s in cited)
         cited -= passages.keys()
         message.tool_call_list = [
@@ -154,8 +159,6 @@ def _without_steps(shown: Sequence[Message]) -> Iterator[Message]:
         for place, call in enumerate(message.tool_call_list):
             call.call_id = f"shared_{message.pk}_{place}"
             call.arguments, call.state = "{}", ToolCall.State.DONE
-        words += [message.content] if message.content.strip() else []
-        goes_on = calls and following and following.role == message.role
         if message.tool_call_list or not goes_on:
             message.content, words = "\n\n".join(words), []
             yield message
