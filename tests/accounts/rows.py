@@ -20,7 +20,7 @@ from chat.models import (
 )
 from chat.search import documents, index
 from chat.search.messages import index_messages
-from chat.transfer.sharing import make_share
+from chat.views.shares.branch import make_share
 
 
 def everything():
