@@ -18,6 +18,7 @@ from django.utils.translation import gettext_lazy
 
 from agentsite.accounts import page
 from agentsite.accounts.names import namesakes
+from agentsite.accounts.permissions import NamedPermissions
 from agentsite.accounts.sign_in import SignInForm
 from agentsite.models import Identity
 from chat.admin.resending import SentOnce
@@ -101,7 +102,7 @@ class IdentityInline(TabularInline):
 
 
 @admin.register(User)
-class UserAdmin(SentOnce, LimitedSearch, BaseUserAdmin):
+class UserAdmin(NamedPermissions, SentOnce, LimitedSearch, BaseUserAdmin):
     add_form = AddForm
     form = ChangeForm
 
@@ -142,7 +143,7 @@ class UserAdmin(SentOnce, LimitedSearch, BaseUserAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(SentOnce, LimitedSearch, auth_admin.GroupAdmin):
+class GroupAdmin(NamedPermissions, SentOnce, LimitedSearch, auth_admin.GroupAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: Group | None = None) -> list[str]:
         return [] if is_superuser(request) else ["permissions"]
 

@@ -64,6 +64,14 @@ def test_the_admin(reader, owner, stranger):
     assert not english, str(english)
 
 
+@pytest.mark.parametrize("model", ["user", "group"])
+def test_the_permissions(reader, stranger, model):
+    row = stranger if model == "user" else Group.objects.create(name="团队")
+    page = reader.get(f"/admin/auth/{model}/{row.pk}/change/").text
+    assert "| 可以删除对话<" in page
+    assert "| Can " not in page
+
+
 def test_the_effort_levels(reader, provider):
     levels = {level for profile in PROFILES.values() for level in profile.efforts}
     for profile in PROFILES.values():
