@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from chat.files import environment
+from chat.files.settings import environment
 
 SHORTEST_KEY = 50  # as `check --deploy` demands
 OWN_FILES = (

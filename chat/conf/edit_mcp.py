@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from chat import conf
 from chat.conf.editing import Refused, changing, one_line
-from chat.files.rewriting import read_text
+from chat.files.settings.rewriting import read_text
 from chat.providers.configured import is_http_address
 from chat.tools.mcp.config import ConfigError, ServerEntry, first_fault, read_config
 

@@ -13,8 +13,8 @@ from django.views.decorators.debug import sensitive_variables
 
 from chat import conf
 from chat.conf.editing import Change, Refused, Source, changing, one_line, source_of
-from chat.files.rewriting import read_text
-from chat.files.toml_editing import UnusualLayout, with_value
+from chat.files.settings.rewriting import read_text
+from chat.files.settings.toml_editing import UnusualLayout, with_value
 from chat.providers import configured
 from chat.providers.catalog import Price, Provider, ProviderSettingError
 from chat.providers.profiles import PROFILES

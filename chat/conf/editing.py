@@ -10,9 +10,9 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from chat import conf
-from chat.files import environment
-from chat.files.env_file import read_env, with_values
-from chat.files.rewriting import can_write, read_text, write_texts
+from chat.files.settings import environment
+from chat.files.settings.env_file import read_env, with_values
+from chat.files.settings.rewriting import can_write, read_text, write_texts
 
 MAX_VALUE_LENGTH = 8192
 

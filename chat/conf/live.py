@@ -12,8 +12,8 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-from chat.files import environment
-from chat.files.settings_file import Stamp, stamp
+from chat.files.settings import environment
+from chat.files.settings.reading import Stamp, stamp
 from chat.providers.catalog import Provider, ProviderSettingError
 from chat.providers.configured import Option, known_providers, read_providers, variables
 from chat.providers.provider_file import Entry, read_entries

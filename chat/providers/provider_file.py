@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from chat.agent.notices import Notice, joined
-from chat.files.settings_file import parse_toml, read_table, read_toml
+from chat.files.settings.reading import parse_toml, read_table, read_toml
 from chat.providers.catalog import ProviderSettingError
 
 NO_KEYS = Notice("providers_no_keys")

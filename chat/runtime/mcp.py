@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from chat import conf
 from chat.agent.notices import Notice
 from chat.conf.live import warn_of
-from chat.files.settings_file import stamp
+from chat.files.settings.reading import stamp
 from chat.tools.mcp.config import ConfigError, ServerEntry, read_config
 from chat.tools.mcp.connection import ServerState
 from chat.tools.mcp.servers import InBackground, Servers

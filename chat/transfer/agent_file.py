@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from tomlkit.items import Item
 
 from chat.agent.text import is_hidden
-from chat.files.settings_file import read_toml
+from chat.files.settings.reading import read_toml
 from chat.models import Agent, AgentVersion
 
 LONGEST_INLINE_LIST = 80  # characters

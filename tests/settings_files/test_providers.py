@@ -15,7 +15,7 @@ from chat import conf
 from chat.api.v1.models import _names
 from chat.conf import edit_providers as edit
 from chat.conf.editing import Refused, read_only_reason
-from chat.files.env_file import read_env, with_values
+from chat.files.settings.env_file import read_env, with_values
 from chat.providers.catalog import Price
 from chat.runtime.model_lists import ModelLists
 from chat.views.composer.picker import picker_context

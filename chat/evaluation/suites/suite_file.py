@@ -19,7 +19,7 @@ from chat.evaluation.snapshot import Snapshot
 from chat.evaluation.suites.function import load_function
 from chat.evaluation.suites.planning import Subject
 from chat.evaluation.suites.sample import Sample, samples_of
-from chat.files.settings_file import read_table, read_toml
+from chat.files.settings.reading import read_table, read_toml
 from chat.models import Agent, Message
 from chat.runs.refusals import Refused
 from chat.runs.start import check_text

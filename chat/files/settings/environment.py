@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from chat.files.env_file import read_env
+from chat.files.settings.env_file import read_env
 
 # Child processes inherit the values. With this list they do not take them for the environment's.
 LOADED = "AGENTSITE_LOADED"

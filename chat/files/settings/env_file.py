@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from chat.agent.notices import Notice
-from chat.files.settings_file import read_utf8
+from chat.files.settings.reading import read_utf8
 
 _ASSIGNMENT = re.compile(
     r"""(?P<name>[^=]*=[ \t]*)
