@@ -23,7 +23,7 @@ from agentsite.accounts.sign_in import SignInForm
 from agentsite.models import Identity
 from chat.admin.resending import SentOnce
 from chat.admin.search import LimitedSearch
-from chat.models import Agent, ApiToken, Conversation
+from chat.models import Agent, ApiToken, Conversation, Folder
 from chat.models.locks import take_turn
 from chat.runs.deletion import delete_conversations_of
 
@@ -132,6 +132,7 @@ class UserAdmin(NamedPermissions, SentOnce, LimitedSearch, BaseUserAdmin):
         """Count what goes. Django's own page would load every row, and name private agents."""
         querysets: list[Any] = [
             Conversation.objects.filter(owner__in=objs),
+            Folder.objects.filter(owner__in=objs),
             Agent.objects.filter(owner__in=objs),
             ApiToken.objects.filter(user__in=objs),
         ]

@@ -16,7 +16,7 @@ from chat.views.ratings import cases, rate, reading
 from chat.views.setup.urls import urlpatterns as setup_routes
 from chat.views.shares.urls import urlpatterns as share_routes
 from chat.views.sidebar import listing as sidebar
-from chat.views.sidebar import search
+from chat.views.sidebar import organise, search
 
 app_name = "chat"
 
@@ -38,6 +38,11 @@ page_routes = [
     path("mcp/callback/<slug:issuer>", accounts.callback, name="mcp_callback"),
     path("c/<uuid:id>/", pages.conversation, name="conversation"),
     path("list", sidebar.more, name="list"),
+    path("organise", organise.change, name="organise"),
+    path("organise/dialog", organise.dialog, name="organise_dialog"),
+    path("organise/delete", organise.delete, name="delete_chosen"),
+    path("folders/save", organise.save_folder, name="save_folder"),
+    path("folders/delete", organise.delete_folder, name="delete_folder"),
     path("relayed/", relayed.listing, name="relayed"),
     path("search", search.search, name="search"),
     path("c/<uuid:id>/mark", sidebar.mark, name="mark"),

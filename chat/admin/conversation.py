@@ -36,6 +36,7 @@ class ConversationAdmin(SentOnce, LimitedSearch):
         RunStateFilter,
         ToolFilter,
         ErrorFilter,
+        "is_archived",
         "updated_at",
     ]
     date_hierarchy = "updated_at"
@@ -77,8 +78,10 @@ class ConversationAdmin(SentOnce, LimitedSearch):
         return not is_text and super().lookup_allowed(lookup, value, request)
 
     def get_fields(self, request: HttpRequest, obj: Conversation | None = None) -> list[Any]:
-        metadata = ["id", "owner", "its_agent", ("created_at", "updated_at")]
-        return [*metadata, "next_prompt"] if obj and may_read(request, obj) else metadata
+        metadata = ["id", "owner", "its_agent", "is_archived", ("created_at", "updated_at")]
+        return (
+            [*metadata, "its_folder", "next_prompt"] if obj and may_read(request, obj) else metadata
+        )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
         last_run = Run.objects.filter(conversation=OuterRef("pk")).order_by("-pk")[:1]
@@ -104,6 +107,10 @@ class ConversationAdmin(SentOnce, LimitedSearch):
     @admin.display(description=_("agent"), ordering="agent_name")
     def its_agent(self, conversation: Conversation) -> str:
         return agent_and_version(conversation.agent_name, conversation.agent_version) or "-"
+
+    @admin.display(description=_("folder"))
+    def its_folder(self, conversation: Conversation) -> str:
+        return conversation.folder.name if conversation.folder else "-"
 
     @admin.display(description=_("model"), ordering="last_model")
     def last_model(self, conversation: Any) -> Any:

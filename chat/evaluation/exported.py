@@ -45,7 +45,7 @@ def _instance(table: tables.Table, row: tables.Row) -> Any:
         if isinstance(value := row.get(field.name), Spooled):
             is_binary = field.get_internal_type() == "BinaryField"
             value = bytes(value) if is_binary else bytes(value).decode()
-        if field.name in row:
+        if field.name in row and field.name != "folder":  # a name, which a replay has no use for
             values[field.attname] = value
     return table.model(**values)
 

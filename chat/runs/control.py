@@ -71,11 +71,13 @@ def _request_stop(conversation: Conversation) -> int | None:
     return None
 
 
-async def delete(conversation: Conversation) -> None:
-    """Returns when its rows are gone. Another process ends its run at that one's next tick."""
-    if held_runs().of(conversation.pk):
-        await stop(conversation)
-    ids = await runtime.write(hide, Conversation.objects.filter(pk=conversation.pk))
+async def delete(*conversations: Conversation) -> None:
+    """Returns when their rows are gone. Another process ends its run at that one's next tick."""
+    for conversation in conversations:
+        if held_runs().of(conversation.pk):
+            await stop(conversation)
+    chosen = Conversation.objects.filter(pk__in=[each.pk for each in conversations])
+    ids = await runtime.write(hide, chosen)
     await runtime.bulk_threads.run(partial(erase, ids))
 
 

@@ -80,7 +80,8 @@ def store_run(
             settings = {
                 name: now for name in SETTINGS if (now := getattr(locked, name)) != before[name]
             }
-            reply = add_reply(run, parent.pk, **settings)
+            locked.is_archived = False
+            reply = add_reply(run, parent.pk, is_archived=False, **settings)
             if not switches.compares:
                 locked.leaf = reply
             tree = Tree([*tree.messages.values(), parent, reply])

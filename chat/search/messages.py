@@ -60,7 +60,8 @@ def find_messages(user: Any, text: str, limit: int, before: int | None = None) -
         found = found.filter(Q(created_at__lt=moment[:1]) | Q(created_at=moment[:1], pk__lt=before))
     found = found.select_related("conversation").order_by("-created_at", "-pk")
     with index.using_index():
-        return list(found.only("content", "files", "created_at", "conversation__title")[:limit])
+        shown = ("conversation__title", "conversation__is_archived")
+        return list(found.only("content", "files", "created_at", *shown)[:limit])
 
 
 def _symbolic_terms(text: str) -> list[str]:

@@ -5,7 +5,7 @@ import logging
 import re
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from tempfile import SpooledTemporaryFile
@@ -15,7 +15,7 @@ from uuid import uuid5
 from django.db import connection
 from django.db.models.functions import Length
 
-from chat.models import Attachment, Conversation, Message, Run
+from chat.models import Attachment, Conversation, Folder, Message, Run
 from chat.models.bulk import MAX_BYTES, batches, sizes
 from chat.transfer.markdown import as_markdown
 from chat.transfer.streaming import blobs
@@ -41,7 +41,6 @@ logger = logging.getLogger(__name__)
 _UNSAFE = re.compile("[\x7f-\x9f\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _OPENING = f'{{"format": "{FORMAT}", "version": {VERSION}, "conversations": ['.encode()
-_ENDING = b"\n]}\n"
 
 # For each model, the id that a row has in the file by its primary key.
 Ids = Mapping[Any, Mapping[Any, int | None]]
@@ -50,12 +49,17 @@ Sizes = Mapping[Table, Mapping[Any, int]]
 
 
 def write_export(
-    conversations: Iterable[Conversation], stream: IO[bytes], markdown: bool = False
+    conversations: Iterable[Conversation],
+    stream: IO[bytes],
+    markdown: bool = False,
+    folders: Collection[str] = (),
 ) -> None:
-    stream.writelines((as_markdown if markdown else as_json)(conversations))
+    stream.writelines(as_markdown(conversations) if markdown else as_json(conversations, folders))
 
 
-def as_json(conversations: Iterable[Conversation]) -> Iterator[bytes]:
+def as_json(
+    conversations: Iterable[Conversation], folders: Collection[str] = ()
+) -> Iterator[bytes]:
     """The file, in pieces. A conversation that was deleted in the meantime is left out."""
     yield _OPENING
     separator = b"\n"
@@ -66,7 +70,7 @@ def as_json(conversations: Iterable[Conversation]) -> Iterator[bytes]:
                 draft.seek(0)
                 yield from iter(partial(draft.read, PIECE_BYTES), b"")
                 separator = b",\n"
-    yield _ENDING
+    yield _ending(folders)
 
 
 def branch_as_json(leaf: Message) -> Iterator[bytes]:
@@ -91,7 +95,11 @@ def branch_as_json(leaf: Message) -> Iterator[bytes]:
     ids = _numbered(sized) | {Run: dict.fromkeys(message.run_id for message in path)}
     yield _OPENING + b"\n"
     yield from map(_safe, _document(bare, sized, ids))
-    yield _ENDING
+    yield _ending()
+
+
+def _ending(folders: Collection[str] = ()) -> bytes:
+    return _safe(f'\n], "folders": {_encode(list(folders))}}}\n' if folders else "\n]}\n")
 
 
 def _write(id: Any, separator: bytes, draft: IO[bytes]) -> bool:
@@ -186,7 +194,9 @@ def _recordings(recordings: Iterable[Any], ids: Ids) -> Iterator[Row]:
 def _row(table: Table, instance: Any, ids: Ids, but: str = "") -> Row:
     row = {}
     for field in table.fields:
-        if field.name != but:
+        if field.related_model is Folder:
+            row[field.name] = instance.folder and instance.folder.name
+        elif field.name != but:
             value = getattr(instance, field.attname)
             target = field.related_model or (field.primary_key and table.model)
             is_id = target in ids and value is not None

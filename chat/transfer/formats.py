@@ -18,7 +18,7 @@ from chat.transfer.products.nested_replies import flattened
 from chat.transfer.products.outline import Outline
 from chat.transfer.streaming.archive import sources_in
 from chat.transfer.streaming.source import Source
-from chat.transfer.tables import FORMAT, Chat
+from chat.transfer.tables import FORMAT, Chat, Folders
 
 
 class Format(Protocol):
@@ -46,7 +46,7 @@ class RefusedChat:
 
 
 # None stands for a conversation with nothing to show.
-Found = Chat | RefusedChat | None
+Found = Chat | Folders | RefusedChat | None
 
 
 def read_file(file: IO[bytes]) -> Iterator[tuple[Found, int]]:
@@ -70,7 +70,7 @@ def read_chats(path: Path) -> Iterator[Chat]:
         for found, _ in read_file(file):
             if isinstance(found, RefusedChat):
                 raise BadFile(str(found))
-            if found:
+            if isinstance(found, Chat):
                 yield found
 
 
@@ -126,6 +126,8 @@ def _format_of(document: Any) -> Format | None:
 
 
 def _attempt(convert: Callable[[Any], Chat | None], document: Any, place: str) -> Found:
+    if isinstance(document, Folders):
+        return document
     named = document if isinstance(document, dict) else {}
     title = str(named.get("title") or named.get("name") or place)
     try:

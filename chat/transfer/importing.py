@@ -20,6 +20,7 @@ from chat.transfer.formats import RefusedChat, read_file
 from chat.transfer.products.conversion import Converted
 from chat.transfer.products.repair import Change, repair
 from chat.transfer.restore import Restorer
+from chat.transfer.tables import Folders
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,9 @@ def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | Refus
     """Yield once for each conversation, when `tally` has counted it. None added none."""
     with Restorer(tally.owner) as restorer:
         for found, tally.percent in read_file(file):
-            if isinstance(found, RefusedChat):
+            if isinstance(found, Folders):
+                restorer.add_folders(found.names)
+            elif isinstance(found, RefusedChat):
                 tally.refused += 1
                 tally.problems = [*tally.problems, str(found)][:MAX_PROBLEMS]
                 yield found
@@ -54,6 +57,7 @@ def import_file(file: IO[bytes], tally: Import) -> Iterator[Conversation | Refus
             else:
                 tally.known += 1
                 yield None
+        _add(tally.left_out, Counter("folder" for _ in restorer.folders_left_out))
 
 
 def _count_omissions(tally: Import, chat: Converted) -> None:

@@ -10,11 +10,13 @@ import ijson
 import pydantic
 from django.core.exceptions import ValidationError
 
+from chat.models import Conversation
+from chat.models.folder import MAX_FOLDERS
 from chat.transfer.checks import check
 from chat.transfer.errors import BadFile
 from chat.transfer.streaming.source import MAX_VALUE_BYTES, Source, too_large
 from chat.transfer.streaming.spool import Spool, Spooled
-from chat.transfer.tables import CONVERSATION, ROWS, VERSION, Chat, Row, Table, key_of
+from chat.transfer.tables import CONVERSATION, ROWS, VERSION, Chat, Folders, Row, Table, key_of
 from chat.transfer.values import reader
 
 _TABLES = {table.name: table for table in ROWS}
@@ -24,7 +26,7 @@ _ENDS = ("end_map", "end_array")
 
 
 def documents(source: Source) -> Iterator[Any]:
-    """Each conversation, for `read`."""
+    """Each conversation, for `read`, and the `Folders` if the file lists them."""
     header = source.members(["version", "conversations"])
     version = header.get("version")
     if type(version) is int and version > VERSION:
@@ -68,7 +70,9 @@ class _Parser:
         for name in self._names():
             event, value = next(self._events)
             if name != "conversations" or event != "start_array":
-                self._value(event, value)
+                value = self._value(event, value)
+                if name == "folders":
+                    yield _folders(value)
                 continue
             for event, value in self._items():
                 self._source.value_ended()
@@ -147,6 +151,13 @@ class _Parser:
         if isinstance(value, Spooled):
             return value
         return self._spool.keep([value.encode() if isinstance(value, str) else value])
+
+
+def _folders(names: Any) -> Folders:
+    if not isinstance(names, list) or None in names or len(names) > MAX_FOLDERS:
+        raise BadFile(f"its 'folders' should be a list of up to {MAX_FOLDERS:,} names.")
+    field = Conversation._meta.get_field("folder")
+    return Folders([_value(field, name, f"folders {n}") for n, name in enumerate(names, 1)])
 
 
 def _row(table: Table, values: Any, where: str) -> Row:

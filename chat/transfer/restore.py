@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db import IntegrityError
 from django.db.models import QuerySet
 
-from chat.models import Conversation, Message, ModelCall, RequestPart, Run, ToolCall
+from chat.models import Conversation, Folder, Message, ModelCall, RequestPart, Run, ToolCall
 from chat.models.bulk import MAX_BYTES, batches, in_batches, link, short_transaction
+from chat.models.folder import TooManyFolders
 from chat.models.hidden import Erased, Unfinished, erase
 from chat.models.recording import digest_of
 from chat.providers.profiles import RECORDED_PROFILES
@@ -37,6 +38,7 @@ class Restorer:
         self._owner = owner
         self._fresh_ids: dict[UUID, UUID] = {}
         self._reruns: dict[UUID, UUID] = {}
+        self.folders_left_out: set[str] = set()  # as the owner has too many
 
     def __enter__(self) -> Self:
         erase()  # what killed processes have left: a host project has no sweep
@@ -52,7 +54,14 @@ class Restorer:
     def store(self, chat: Chat, key: str = "", copy_key: str = "") -> Conversation:
         conversation = Conversation(owner=self._owner)
         try:
-            _Writer(chat, conversation).write(import_key=key, copy_key=copy_key)
+            writer = _Writer(chat, conversation)
+            if name := chat.rows[CONVERSATION][0].get("folder"):
+                with short_transaction():
+                    conversation.folder = self._folder(name)
+                    Conversation.hidden.filter(pk=conversation.pk).update(
+                        folder=conversation.folder
+                    )
+            writer.write(import_key=key, copy_key=copy_key)
         except Exception as error:
             erase([conversation.pk])
             if isinstance(error, Erased):
@@ -72,6 +81,18 @@ class Restorer:
                 if self._free_keys(chat) == keys:  # otherwise another import was quicker
                     raise
         return None
+
+    def add_folders(self, names: list[str]) -> None:
+        for name in names:
+            with short_transaction():
+                self._folder(name)
+
+    def _folder(self, name: str) -> Folder | None:
+        try:
+            return Folder.objects.named(self._owner.pk, name)
+        except TooManyFolders:
+            self.folders_left_out.add(name)
+            return None
 
     def _free_keys(self, chat: Chat) -> tuple[str, str] | None:
         """The `import_key` and the `copy_key` to store it under."""

@@ -34,6 +34,7 @@ from chat.agent.notices import Notice, notice_as_json, notice_from_json
 from chat.agent.summary import Excerpt
 from chat.agent.text import repair_text
 from chat.files.names import name_without_path
+from chat.models import Folder
 from chat.models.fields import NoticeField, storable, with_zone
 from chat.providers.tape import Closed, Opened, Piece, pack, unpack
 from chat.tools.files import MAX_RETURNED_FILES
@@ -164,6 +165,14 @@ def _read_response(value: object) -> bytes:
     return zlib.compress(b"".join(piece.packed() for piece in pieces))
 
 
+def _read_folder(value: object) -> str | None:
+    if value is None:
+        return None
+    if not (name := " ".join(reader(Folder._meta.get_field("name"))(value).split())):
+        raise ValueError("a folder's name should not be blank")
+    return name
+
+
 def _shaped_like(shape: Any) -> Callable[[Any], Any]:
     """For JSON that is stored as it stands, once the code that reads it is sure to cope."""
     adapter = TypeAdapter(tuple[shape], config=STRICT)
@@ -190,6 +199,7 @@ BY_KIND: dict[str, Any] = {
 }
 # Fields of which the code assumes more than their kind says. Every JSON field is one.
 BY_FIELD: dict[str, Callable[[Any], Any]] = {
+    "chat.Conversation.folder": _read_folder,
     "chat.Conversation.tools_off": _shaped_like(list[str]),
     "chat.Conversation.tools_allowed": _shaped_like(list[ToolName] | None),
     "chat.Conversation.tools_barred": _shaped_like(list[ToolName]),

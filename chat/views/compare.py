@@ -25,7 +25,8 @@ from chat.views.conversation.comparison import comparison_context, comparison_in
 from chat.views.conversation.pages import gone
 from chat.views.conversation.updates import refusal
 from chat.views.http.access import aown_conversation, own_conversation, signed_in
-from chat.views.sidebar.listing import list_context, title_context
+from chat.views.sidebar.listing import title_context
+from chat.views.sidebar.lists import list_context
 
 MOST_LISTED = 10  # earlier comparisons of one answer
 
@@ -68,7 +69,8 @@ def comparison(request: HttpRequest, id: UUID, run_id: int) -> HttpResponse:
         shown = comparison_context(conversation, comparison_in(conversation, run_id))
         if HtmxDetails(request):
             return render(request, "chat/compare/second.html", shown)
-        context = list_context(request) | settings_context(conversation, request.user)
+        context = list_context(request, conversation.pk)
+        context |= settings_context(conversation, request.user)
         context |= title_context(conversation) | shown
         return render(request, "chat/compare/page.html", context)
     return gone(request)

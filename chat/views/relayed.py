@@ -17,7 +17,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from chat.models import Conversation, Run
-from chat.views.sidebar.listing import reader_zone
+from chat.views.sidebar.lists import reader_zone
 
 PAGE_SIZE = 40
 

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import IO
@@ -23,13 +23,13 @@ from django.views.decorators.http import require_POST, require_safe
 
 from chat.agent.text import repair_text
 from chat.conf import limits
-from chat.models import Conversation, Import
+from chat.models import Conversation, Folder, Import
 from chat.transfer.export import as_json
 from chat.transfer.importing import import_in_background
 from chat.transfer.markdown import as_markdown
 from chat.views.http.access import own_conversation
 
-WRITERS = {"json": (as_json, "application/json"), "md": (as_markdown, "text/markdown")}
+MEDIA_TYPES = {"json": "application/json", "md": "text/markdown"}
 
 
 class ImportForm(forms.Form):
@@ -118,19 +118,23 @@ def export(request: HttpRequest, id: UUID) -> HttpResponseBase:
 def export_all(request: HttpRequest) -> HttpResponseBase:
     exported = Conversation.objects.without_libraries()
     own = exported.filter(owner=request.user.pk).order_by("created_at", "pk")
-    return _download(request, list(own.only("pk")), f"agentsite-{timezone.now():%Y-%m-%d}")
+    name, folders = f"agentsite-{timezone.now():%Y-%m-%d}", Folder.objects.names_of(request.user)
+    return _download(request, list(own.only("pk")), name, folders.values())
 
 
 def _download(
-    request: HttpRequest, conversations: Sequence[Conversation], name: str
+    request: HttpRequest,
+    conversations: Sequence[Conversation],
+    name: str,
+    folders: Collection[str] = (),
 ) -> HttpResponseBase:
     format = request.GET.get("format", "json")
-    if format not in WRITERS:
+    if format not in MEDIA_TYPES:
         return HttpResponseBadRequest(_("The format should be md or json."))
-    write, kind = WRITERS[format]
+    pieces = as_json(conversations, folders) if format == "json" else as_markdown(conversations)
     return StreamingHttpResponse(
-        _one_by_one(write(conversations)),
-        content_type=f"{kind}; charset=utf-8",
+        _one_by_one(pieces),
+        content_type=f"{MEDIA_TYPES[format]}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, f"{name}.{format}")},
     )
 

@@ -1,9 +1,9 @@
-// The browser's part of the sidebar and the header: the drawer, the menu and the time zone.
+// The browser's part of the sidebar and the header: the drawer, the dialogs, the search and the time zone.
 "use strict";
 
 {
   const byId = (id) => document.getElementById(id);
-  const [sidebar, opener, query, options] = ["sidebar", "open-drawer", "q", "options"].map(byId);
+  const [sidebar, opener, query] = ["sidebar", "open-drawer", "q"].map(byId);
   const currentLink = () => sidebar.querySelector("#conversations [aria-current]");
 
   // The server groups the list by date, so it needs the reader's time zone.
@@ -18,33 +18,29 @@
     (isOpen ? byId("close-drawer") : opener).focus();
   };
 
-  const closeMenu = () => {
-    options.open = false;
-    options.firstElementChild.focus();
-  };
-
   opener.addEventListener("click", () => setDrawer(true));
   byId("close-drawer").addEventListener("click", () => setDrawer(false));
   byId("shade").addEventListener("click", () => setDrawer(false));
-  sidebar.addEventListener("click", ({ target }) => target.closest("a") && setDrawer(false));
+  sidebar.addEventListener("click", ({ target, defaultPrevented }) => {
+    if (target.closest("a") && !defaultPrevented) setDrawer(false);
+  });
   matchMedia("(max-width: 46rem)").addEventListener("change", () => setDrawer(false));
 
   // Escape also stops an answer. Where it closes something, that must be all that it does.
   const escape = (event) => {
     if (event.key !== "Escape" || event.isComposing) return;
-    if (options?.open) closeMenu();
-    else if (event.target === query && query.value) search("");
-    else if (sidebar.classList.contains("open")) setDrawer(false);
-    else if (!document.querySelector(".ask[open]")) return;
+    if (event.target === query && query.value) search("");
+    else if (!document.querySelector(".ask[open]")) {
+      if (!sidebar.classList.contains("open")) return;
+      setDrawer(false);
+    }
     event.stopPropagation();
   };
 
   document.addEventListener("keydown", escape, { capture: true });
 
   document.addEventListener("click", ({ target }) => {
-    if (target.closest("#options li")) closeMenu();
-    else if (options && !options.contains(target)) options.open = false;
-    target.closest(".ask [type=button]")?.closest("dialog").close();
+    target.closest(".ask [type=button]:not([hx-post])")?.closest("dialog").close();
     const dialog = byId(target.closest("[data-asks]")?.dataset.asks);
     dialog?.showModal();
     if (dialog?.id !== "rename") return;
@@ -52,14 +48,13 @@
     dialog.querySelector("input").select();
   });
 
-  options?.addEventListener("focusout", ({ relatedTarget }) => {
-    if (relatedTarget && !options.contains(relatedTarget)) options.open = false;
+  // One with a place for it stays open to say why it was refused.
+  document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+    if (detail.xhr.status !== 400 || !target.closest("#organise-dialog")) target.closest(".ask")?.close();
   });
 
-  document.addEventListener("htmx:afterRequest", ({ target }) => target.closest(".ask")?.close());
-
   document.addEventListener("htmx:oobBeforeSwap", ({ target }) => {
-    if (target.matches("#conversations .group")) currentLink()?.parentElement.remove();
+    if (target.matches("#conversations :is(.group, ul)")) currentLink()?.parentElement.remove();
   });
 
   document.addEventListener("htmx:oobAfterSwap", ({ target }) => {
@@ -74,7 +69,10 @@
   };
 
   // Whoever signs out leaves nothing in the tab.
-  sidebar.querySelector(".account form")?.addEventListener("submit", tabStorage.clear);
+  byId("sign-out")?.addEventListener("submit", () => {
+    tabStorage.clear();
+    addEventListener("pagehide", tabStorage.clear); // after the list has noted its place
+  });
 
   query.addEventListener("input", () => tabStorage.setItem("search", query.value));
 
@@ -107,10 +105,12 @@
     if (target.closest("a")?.href === location.href) requestAnimationFrame(showMarked);
   });
 
+  byId("hits").addEventListener("htmx:afterSwap", () => {
+    for (const hit of byId("hits").querySelectorAll("a")) if (hit.href === location.href) hit.ariaCurrent = "page";
+  });
+
   document.addEventListener("DOMContentLoaded", () => {
-    if (byId("conversations").dataset.zone !== zone) htmx.trigger("#regroup", "regroup");
     // After a jump to a hit, the others are still at hand.
     if (new URLSearchParams(location.search).has("at")) search(tabStorage.getItem("search") ?? "");
-    currentLink()?.scrollIntoView({ block: "nearest" });
   });
 }

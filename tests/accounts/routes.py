@@ -22,6 +22,7 @@ READS = """
     chat:share chat:shares
     chat:agents chat:agent_new chat:agent_edit chat:agent_versions chat:agent_version
     chat:edit_prompt chat:conversation_edit_prompt
+    chat:organise_dialog
     chat:agent_documents chat:document chat:linked_file
     account chat:home chat:models chat:servers chat:conversation chat:list chat:search chat:mark
     chat:title chat:conversation_servers chat:prompt chat:conversation_prompt chat:older chat:newer
@@ -42,6 +43,7 @@ WRITES = """
     set_password create_token revoke_token chat:create chat:rename chat:pin chat:send chat:stop
     chat:compact chat:tools chat:presets chat:conversation_presets chat:delete chat:edit chat:retry
     chat:approve chat:catch_up chat:take_back chat:mcp_connect chat:mcp_disconnect
+    chat:organise chat:delete_chosen chat:save_folder chat:delete_folder
     chat:agent_evaluate chat:agent_evaluate_draft chat:steps_open
     chat:evaluation_stop chat:evaluation_resume chat:evaluation_delete
     chat:compare chat:choose_answer

@@ -1,4 +1,4 @@
-"""The bytes of a first visit, and the browser's longest task while a long answer streams.
+"""A first visit's bytes, the longest task while a long answer streams, and a large sidebar's time.
 
 Run it with `python -m tests.benchmarks.page`. It exits 1 if a target is missed.
 """
@@ -12,6 +12,7 @@ from statistics import quantiles
 
 from playwright.sync_api import sync_playwright
 
+from tests.benchmarks import sidebar
 from tests.browser.weight import FIRST_VISIT_BYTES, first_visit
 from tests.support.chromium import find_chromium
 from tests.support.provider import Reply, ScriptedProvider
@@ -108,7 +109,12 @@ def main():
     print(f"over target   {sum(time > TARGET_MS for time in times)} of {len(times)} tasks")
     print(f"99 in 100     under {quantiles(times, n=100)[-1]:.1f} ms")
     print(f"by the clock  {max(task['dur'] for task in tasks) / 1000:.0f} ms at most")
-    return 0 if weight < FIRST_VISIT_BYTES and max(times) <= TARGET_MS else 1
+    sidebars = sidebar.measure_sidebars()
+    ratios = [seconds / next(iter(sidebars.values())) for seconds in sidebars.values()]
+    for (name, seconds), ratio in zip(sidebars.items(), ratios, strict=True):
+        print(f"sidebar       {seconds * 1000:.1f} ms, {ratio:.2f} times, with {name}")
+    is_quick = max(times) <= TARGET_MS and max(ratios) <= sidebar.TARGET
+    return 0 if weight < FIRST_VISIT_BYTES and is_quick else 1
 
 
 if __name__ == "__main__":

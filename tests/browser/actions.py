@@ -48,3 +48,7 @@ def open_models(page):
 def pick_model(page, name):
     open_models(page)
     page.get_by_role("option", name=name, exact=True).click()
+
+
+def open_account_menu(page):
+    page.locator("[popovertarget=account-menu]").click()

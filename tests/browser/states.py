@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import follow, open_models, open_tools
+from tests.browser.actions import follow, open_account_menu, open_models, open_tools
 from tests.support.provider import Call, Gate, Reply, Response, Think
 
 SETTINGS = {"AGENT_TOOLS": Path(__file__).with_name("tools.py")}
@@ -78,10 +78,18 @@ def states(page, provider):
     page.goto(page.locator("article a[href*=inspect]").first.evaluate("link => link.href"))
     yield "inspect"
     follow(page.locator(".brand"))
+    page.locator("[data-row]").first.hover()
+    page.locator("[data-row] .dots").first.click()
+    page.locator("#row-menu [value=select]").click()
+    page.locator("#selection [popovertarget]").click()
+    yield "selection"
+    page.keyboard.press("Escape")
+    open_account_menu(page)
     follow(page.locator("a[href$=transfer]"))
     expect(page.locator("[type=file]:not([multiple])")).to_be_visible()
     yield "import"
     page.go_back()
-    follow(page.locator(".account button").last)
+    open_account_menu(page)
+    follow(page.locator("#sign-out button"))
     expect(page.locator("[type=password]")).to_be_visible()
     yield "sign-in"

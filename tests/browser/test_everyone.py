@@ -59,6 +59,8 @@ def test_a_keyboard_is_enough_and_chinese_streams(page, provider):
     expect(answers(page)).to_have_text(["three"])
     wait_until_idle(page)
 
+    press(page.locator(".account"))
+    page.keyboard.press("ArrowUp")  # to the end of the menu
     press(button(page, "简体中文"))
     expect(page.locator("html")).to_have_attribute("lang", "zh-hans")
     page.wait_for_load_state()

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import answers, button, follow
+from tests.browser.actions import answers, button, follow, open_account_menu
 from tests.support.provider import Reply
 
 
@@ -16,6 +16,7 @@ def test_the_example_runs_and_is_listed_under_the_tokens_name(page, site, provid
     assert capsys.readouterr().out == "你好。\n"
 
     page.goto(site.url)
+    open_account_menu(page)
     for name in ("API conversations", "editor", "Hello"):
         follow(page.get_by_role("link", name=name, exact=True))
     expect(answers(page).last).to_have_text("你好。")

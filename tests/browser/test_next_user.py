@@ -8,6 +8,7 @@ from tests.browser.actions import (
     box,
     button,
     follow,
+    open_account_menu,
     open_prompt,
     send,
     wait_until_idle,
@@ -44,6 +45,7 @@ def test_the_next_user_gets_nothing(page, site, conversation, stranger, provider
     assert sum("秘密" in value for value in stored(page)) == 4
 
     if leaves_by == "signing out":
+        open_account_menu(page)
         follow(button(page, "Sign out"))
         assert stored(page) == ["of the host"]
     else:

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from chat.models import Conversation, Import, Message, Run
-from tests.browser.actions import answers, box, button, wait_until_idle
+from tests.browser.actions import answers, box, button, open_account_menu, wait_until_idle
 from tests.browser.test_tools import SETTINGS, asks
 from tests.support.chains import add_chain
 from tests.support.provider import Reply
@@ -80,6 +80,7 @@ def test_the_menu_and_the_import(page, site, conversation, twice):
         twice(button(page.get_by_role("dialog"), "Delete"), "delete")
     assert not Conversation.objects.exists()
 
+    open_account_menu(page)
     page.get_by_role("link", name="Import and export").click()
     form = {
         name: page.locator(f"[name={name}]").input_value()

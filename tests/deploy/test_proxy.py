@@ -9,7 +9,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import answers, box, button, send, wait_until_idle
+from tests.browser.actions import answers, box, button, open_account_menu, send, wait_until_idle
 from tests.browser.conftest import browser  # noqa: F401
 from tests.deploy.deployment import PASSWORD, Deployment
 from tests.deploy.visitor import Visitor
@@ -77,6 +77,7 @@ def test_the_page_streams_over_https_and_stays_under_its_prefix(page, deployed):
     for path in ("admin/", "admin/chat/conversation/", "accounts/", "transfer", ""):
         page.goto(path or ".")
         note_links()
+    open_account_menu(page)
     button(page, "简体中文").click()
     expect(page.locator("html")).to_have_attribute("lang", re.compile("zh"))
 

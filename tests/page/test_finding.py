@@ -56,7 +56,7 @@ def test_pages_hold_each_row_once_even_at_equal_times(client, owner, django_asse
     )
     seen, after = [], ["{}"]
     while after:
-        with django_assert_max_num_queries(4):
+        with django_assert_max_num_queries(6):
             html = client.get("/list", json.loads(after[0])).text
         seen += lines(html)
         after = re.findall(r"hx-vals='(.*?)'", html)

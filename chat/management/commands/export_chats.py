@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from chat.models import Conversation
+from chat.models import Conversation, Folder
 from chat.models.conversation import BadPrefix
 from chat.models.users import command_user
 from chat.terminal import signals
@@ -40,10 +40,11 @@ class Command(BaseCommand):
         self, *, ids: list[str], output: str | None, user: str | None, **options: Any
     ) -> None:
         conversations = chosen(ids, user)
+        folders = {} if ids else Folder.objects.names_of(command_user(user))
         format = options["format"] or Path(output or "").suffix.lower().removeprefix(".")
         try:
             with destination(output) as stream:
-                write_export(conversations, stream, markdown=format == "md")
+                write_export(conversations, stream, format == "md", folders.values())
         except OSError as error:
             where = repr(output) if output else "standard output"
             raise CommandError(f"Cannot write to {where}: {error.strerror}.") from None

@@ -124,7 +124,7 @@ def _begin(
         lease_expires_at=Now() + LEASE,
     )
     admit(conversation)
-    conversation.leaf = reply = add_reply(run, path[-1].pk, model=model)
+    conversation.leaf = reply = add_reply(run, path[-1].pk, model=model, is_archived=False)
     sibling_ids, taken_ids = [reply.pk], ids_among(path)
     if conversation is not fresh:
         sibling_ids = list(Message.objects.filter(parent=path[-1]).values_list("pk", flat=True))

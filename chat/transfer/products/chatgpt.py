@@ -32,12 +32,16 @@ def recognises(document: dict[str, Any]) -> bool:
 
 
 def read(document: Any) -> Outline:
+    # The export has a project's id and not its name. The id of a custom GPT lacks the "p-".
+    gizmo = str(document.get("gizmo_id") or document.get("conversation_template_id"))
     return Outline(
         document.get("conversation_id") or document.get("id"),
         {id: _node(node) for id, node in document["mapping"].items()},
         document.get("title"),
         document.get("create_time"),
         document.get("current_node"),
+        is_archived=document.get("is_archived") is True,
+        folder=f"ChatGPT {gizmo[-8:]}" if gizmo.startswith("g-p-") else "",
     )
 
 

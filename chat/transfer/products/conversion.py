@@ -62,11 +62,14 @@ def to_chat(outline: Outline, key: str) -> Converted | None:
         return None
     leaf = ends.get(outline.leaf, (None, False))[0] or rows.messages[-1]
     messages = [_joined(message) for message in rows.messages]
-    title = " ".join(repair_text(outline.title or "").split())[:200]
+    title = _one_line(outline.title or "")
     conversation = {
         "id": uuid4(),
         "title": title or title_from(messages[0]["content"]),
         "is_renamed": bool(title),
+        "is_archived": outline.is_archived,
+        "is_pinned": outline.is_pinned,
+        "folder": _one_line(outline.folder) or None,
         "leaf": leaf["id"],
         "created_at": start,
         "updated_at": max(message["created_at"] for message in messages),
@@ -82,6 +85,10 @@ def to_chat(outline: Outline, key: str) -> Converted | None:
         left_out=Counter(kind for text in texts for kind in text.left_out),
         unknown_marks=Counter(kind for text in texts for kind in text.unknown_marks),
     )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(repair_text(text).split())[:200]
 
 
 def _parents_first(

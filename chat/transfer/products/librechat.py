@@ -47,6 +47,7 @@ def read(document: Any) -> Outline:
         document.get("title"),
         leaf=None if has_times else next(reversed(nodes)),
         system_prompt=options.get("promptPrefix") or options.get("system") or "",
+        is_archived=options.get("isArchived") is True,
     )
 
 

@@ -50,6 +50,7 @@ def recognises(document: dict[str, Any]) -> bool:
 
 def read(document: Any) -> Outline:
     chat = document.get("chat") or document
+    folder = document.get("folder_id")  # the export lacks its name
     return Outline(
         document.get("id"),
         {id: _node(message) for id, message in chat["history"]["messages"].items()},
@@ -57,6 +58,9 @@ def read(document: Any) -> Outline:
         document.get("created_at") or chat.get("timestamp"),
         chat["history"].get("currentId"),
         (chat.get("params") or {}).get("system") or chat.get("system") or "",
+        is_archived=document.get("archived") is True,
+        is_pinned=document.get("pinned") is True,
+        folder=f"Open WebUI {str(folder)[:8]}" if folder else "",
     )
 
 

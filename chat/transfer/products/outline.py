@@ -79,6 +79,9 @@ class Outline:
     time: Any = None
     leaf: Any = None
     system_prompt: str = ""
+    is_archived: bool = False
+    is_pinned: bool = False
+    folder: str = ""
 
 
 def moment(value: Any) -> datetime | None:

@@ -23,7 +23,8 @@ from chat.views.conversation.paging import PAGE
 from chat.views.conversation.tab import thread_of_tab
 from chat.views.conversation.thread import Thread
 from chat.views.http.access import own_conversation
-from chat.views.sidebar.listing import list_context, title_context
+from chat.views.sidebar.listing import title_context
+from chat.views.sidebar.lists import list_context
 
 
 @require_safe
@@ -77,7 +78,8 @@ def page(
 ) -> HttpResponse:
     """None, or a conversation that is not saved yet, makes it the empty page."""
     conversation = conversation or Conversation()
-    context = list_context(request) | settings_context(conversation, request.user)
+    current = None if conversation._state.adding else conversation.pk
+    context = list_context(request, current) | settings_context(conversation, request.user)
     if conversation._state.adding:
         context["offered"] = offered_agents(request.user, context["agent"])
     else:

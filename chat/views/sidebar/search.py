@@ -20,7 +20,7 @@ from chat.agent.citations import MARKERS
 from chat.models import Conversation, Message
 from chat.search.messages import MAX_CHARACTERS, find_messages, index_messages
 from chat.search.words import fold, places, words
-from chat.views.sidebar.listing import reader_zone
+from chat.views.sidebar.lists import reader_zone
 
 PAGE_SIZE = 20
 LEAD, TAIL = 16, 90
@@ -46,6 +46,7 @@ class Hit:
     url: str
     time: datetime
     title: Marked
+    is_archived: bool
     snippet: Marked | None = None
 
 
@@ -80,7 +81,7 @@ def _in_titles(user: Any, text: str, skip: int) -> list[Hit]:
     titles = ((id, fold(title)) for id, title in own.values_list("pk", "title"))
     ids = (id for id, title in titles if all(term in title for term in terms))
     return [
-        Hit(each.get_absolute_url(), each.updated_at, _marked(text, each.title))
+        Hit(each.get_absolute_url(), each.updated_at, _marked(text, each.title), each.is_archived)
         for each in own.filter(pk__in=list(islice(ids, skip, skip + PAGE_SIZE + 1)))
     ]
 
@@ -92,7 +93,9 @@ def _message_hit(message: Message, text: str) -> Hit:
     snippet = _marked(text, content, *(label.name for label in message.labels))
     query = urlencode({"at": message.pk, "mark": snippet.match})
     url = f"{conversation.get_absolute_url()}?{query}#m{message.pk}"
-    return Hit(url, message.created_at, Marked(conversation.name), snippet)
+    return Hit(
+        url, message.created_at, Marked(conversation.name), conversation.is_archived, snippet
+    )
 
 
 def _marked(text: str, *contents: str) -> Marked:
