@@ -47,6 +47,7 @@ def test_the_dialog_leads_to_the_document_and_closes_by_mouse(page, conversation
     source = replace(POLICY, text="long " * 60, version=agent.documents.get().digest[:8])
     add_turn(conversation, None, f"14 days[cite:{source.id}].", source)
     page.goto(site.url + conversation.get_absolute_url())
+    button(page, "Searched the documents").click()
     assert page.locator(".tool .sources").evaluate("card => card.scrollWidth <= card.clientWidth")
     citation, dialog = page.get_by_role("link", name="Source 1"), page.get_by_role("dialog")
 

@@ -38,7 +38,7 @@ def test_code_and_a_table_continued_twice(page, window, provider):
         expect(page.get_by_text("Continued in the answer above.")).to_have_count(2)
         expect(page.locator("td")).to_have_text(["1", "2", "3", "4"])
         assert copied(page, button(page, "Copy code")) == CODE
-        assert [copied(page, each) for each in button(page, "Copy").all()[1:]] == [WHOLE] * 3
+        assert [copied(page, each) for each in button(page, "Copy").all()[1:]] == [WHOLE]
         page.reload()
     export = page.request.get(page.url + "export?format=md").text()
     assert export.endswith(f"{WHOLE}\n\n")

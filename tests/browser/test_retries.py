@@ -20,5 +20,5 @@ def test_the_page_says_why_it_waits_until_words_come(window, start_site, provide
     expect(waiting).to_have_count(0)
     after.open()
     wait_until_idle(page)
-    expect(page.locator(".usage")).to_contain_text("$0.0")
+    expect(page.locator(".cost")).to_contain_text("$0.0")
     expect(waiting).to_have_count(0)

@@ -53,9 +53,11 @@ def test_scrolling_brings_each_message_once(client, url, conversation, way):
     assert seen == ids
 
 
-def test_a_run_is_never_split(client, url, conversation):
+@pytest.mark.parametrize("has_run", [True, False])
+def test_an_answer_is_never_split(client, url, conversation, has_run):
     ids = add_chain(conversation, 60)
-    Message.objects.filter(pk__gt=ids[30]).update(run=Message.objects.get(pk=ids[31]).run)
+    run = Message.objects.get(pk=ids[31]).run if has_run else None
+    Message.objects.filter(pk__gt=ids[30]).update(run=run, role="assistant")
     assert shown(client.get(url)) == ids[31:]
 
 

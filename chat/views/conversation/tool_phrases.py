@@ -1,10 +1,11 @@
 """Says in a few words what an answer's tool calls did."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 
-from django.utils.text import Truncator, camel_case_to_spaces
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
@@ -60,6 +61,6 @@ def _label(name: str) -> str:
 
 def _in_words(name: str) -> str:
     """`github__createIssue`, a tool of an MCP server, is "github: create issue"."""
-    spaced = camel_case_to_spaces(name[: 4 * NAME_LENGTH]).replace("__", ": ", 1)
-    words = " ".join(spaced.replace("_", " ").replace("-", " ").split())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[: 4 * NAME_LENGTH]).replace("__", ": ", 1)
+    words = " ".join(spaced.replace("_", " ").replace("-", " ").lower().split())
     return Truncator(words or name).chars(NAME_LENGTH)

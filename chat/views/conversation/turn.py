@@ -42,6 +42,14 @@ class Turn:
     def models(self) -> str:
         return ", ".join(dict.fromkeys(reply.model for reply in self.replies if reply.model))
 
+    @property
+    def model_names(self) -> str:
+        """Without their providers, which another product's export does not name."""
+        names = (
+            reply.model.split(":", 1)[-1] if reply.run_id else reply.model for reply in self.replies
+        )
+        return ", ".join(dict.fromkeys(filter(None, names)))
+
     @cached_property
     def tool_calls(self) -> list[ToolCall]:
         return [call for reply in self.replies for call in reply.tool_call_list]
