@@ -9,7 +9,8 @@ from django.shortcuts import get_object_or_404
 
 from chat.models import Conversation, Message, Run
 from chat.models.model_call import Cost
-from chat.views.conversation.thread import Shown, Thread
+from chat.views.conversation.shown import Shown
+from chat.views.conversation.thread import Thread
 
 
 @dataclass(frozen=True, slots=True)
