@@ -20,7 +20,7 @@ def test_the_weather_question_streams_and_a_follow_up_builds_on_it(page, provide
     expect(page.get_by_text("用户想知道")).to_be_visible()
     thinking.open()
     expect(answers(page).last).to_have_text("杭州现在")
-    expect(page.get_by_text("用户想知道天气。")).to_be_hidden()
+    expect(page.get_by_text("用户想知道天气。")).to_be_visible()
     card = page.locator(".tool")
     expect(card).to_contain_text("get_weather")
     expect(card.locator(".arguments")).to_contain_text("杭州")
@@ -30,6 +30,7 @@ def test_the_weather_question_streams_and_a_follow_up_builds_on_it(page, provide
     wait_until_idle(page)
     expect(answers(page).last.locator("strong")).to_have_text("多云")
     expect(page.locator("article").last).to_contain_text("306 in · 79 out · 256 cached")
+    expect(page.get_by_text("用户想知道天气。")).to_be_hidden()
     streamed = page.locator("article").all_inner_texts()
 
     page.reload()

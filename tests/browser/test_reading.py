@@ -83,9 +83,10 @@ def test_view_selection_and_opened_blocks_stay(page, provider):
     provider.script(Reply(Think("hm"), *pieces, gates[2], "\n\n" + filler))
     send(page, "go")
     expect(answers(page)).to_contain_text("sentence. And")
-    page.locator(".reasoning summary").dispatch_event("click")
-    top = page.evaluate("document.getElementById('scroller').scrollTop -= 100")
-    assert top > 0
+    for _ in ("closed", "opened by the reader"):
+        page.locator(".reasoning summary").dispatch_event("click")
+    assert page.evaluate("document.getElementById('scroller').scrollTop -= 100") > 0
+    top = answers(page).bounding_box()["y"]
     # It lies in the block that is still growing, and is drawn again.
     answers(page).locator("p").last.evaluate(
         "p => getSelection().setBaseAndExtent(p.firstChild, 2, p.firstChild, 20)"
@@ -93,8 +94,8 @@ def test_view_selection_and_opened_blocks_stay(page, provider):
 
     def check():
         assert page.evaluate("getSelection().toString()") == "finished sentence."
-        assert page.evaluate("document.getElementById('scroller').scrollTop") == top
-        expect(page.locator(".reasoning")).to_have_attribute("open", "")
+        assert abs(answers(page).bounding_box()["y"] - top) < 1
+        expect(page.locator(".reasoning > div")).to_be_visible()
 
     gates[0].open()
     expect(answers(page).locator("strong")).to_have_text("bold")
@@ -149,7 +150,7 @@ def test_keys_and_a_draft_that_outlasts_the_sign_in(page, provider, owner):
     assert page.evaluate("sent") == 0
     box(page).press("Enter")
     expect(answers(page)).to_have_text(["ok"])
-    expect(page.locator(".reasoning:not([open]) summary")).to_contain_text("Thought for")
+    expect(page.locator(".reasoning summary")).to_contain_text("Thought for")
     open_tools(page)
     page.keyboard.press("Escape")
     expect(page.locator("#tool-list")).to_be_hidden()
