@@ -60,7 +60,7 @@ const steps = (() => {
   // A search hit or a link may land inside the steps.
   function reveal(target) {
     const turn = target && turnOf(target);
-    if (!turn || !(target.closest(STEP) || target.querySelector(":scope > [data-routine]"))) return;
+    if (!turn || !(target.closest(STEP) || target.querySelector(":scope > :is([data-routine], .after-remark)"))) return;
     chosen.set(turn, true);
     rows().forEach(draw);
     target.scrollIntoView();

@@ -30,7 +30,7 @@ def test_a_page_never_begins_within_an_answer(client, conversation, parts):
 
 def test_a_link_to_the_rest_leads_to_the_text(client, conversation, parts):
     response = client.get(conversation.get_absolute_url(), {"at": parts[-1]})
-    assert f'id="m{parts[1]}" class="assistant found"' in response.text
+    assert f'id="m{parts[1]}" class="assistant found folded"' in response.text
 
 
 def test_moving_to_or_from_the_rest_sends_the_text_again(client, conversation, parts):

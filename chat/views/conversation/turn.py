@@ -60,7 +60,7 @@ class Turn:
 
     @property
     def has_steps(self) -> bool:
-        return bool(self.thoughts or self.tool_calls)
+        return bool(self.thoughts or self.tool_calls) or any(part.goes_on for part in self.parts)
 
     @property
     def steps(self) -> str:
