@@ -82,7 +82,7 @@
     if (!message || !word) return;
     const [walker, texts] = [document.createTreeWalker(message, NodeFilter.SHOW_TEXT), []];
     while (walker.nextNode()) {
-      if (!walker.currentNode.parentElement.closest("details, footer, button, math, [hidden], .tool, .cite, .sources")) texts.push(walker.currentNode);
+      if (!walker.currentNode.parentElement.closest("details, footer, button, math, [hidden], .steps, .tool, .cite, .sources")) texts.push(walker.currentNode);
     }
     let start = texts.map(({ data }) => data).join("").indexOf(word);
     if (start < 0) return;
