@@ -27,6 +27,10 @@
     document.addEventListener("htmx:configRequest", ({ detail }) => {
       detail.headers["Chat-Comparison"] = comparison;
     });
+    // The keyboard's place goes with a button that is redrawn.
+    document.addEventListener("htmx:load", ({ target }) => {
+      if (target.matches(".second") && document.activeElement === document.body) target.focus({ preventScroll: true });
+    });
     // Both answers are read from their beginning. Where they are stacked, that of the second.
     following = false;
     const second = document.querySelector(".side.second");

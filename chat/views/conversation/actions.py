@@ -30,7 +30,7 @@ from chat.views.composer.prompt import take_first_prompt
 from chat.views.composer.tool_switches import switch_tools
 from chat.views.conversation.pages import gone
 from chat.views.conversation.tab import missed_live_run
-from chat.views.conversation.updates import refusal, show_current, show_start, update
+from chat.views.conversation.updates import is_behind, refusal, show_current, show_start, update
 from chat.views.http.access import aown_conversation, signed_in
 
 
@@ -134,6 +134,16 @@ async def branch(request: HttpRequest, id: UUID, message_id: int) -> HttpRespons
     except (Refused, *DATABASE_ERRORS) as error:
         return await runtime.read(refusal, request, conversation, error)
     return await runtime.read(show_current, request, conversation)
+
+
+@require_POST
+@signed_in
+async def refresh(request: HttpRequest, id: UUID) -> HttpResponse:
+    """A tab that is shown again asks here. It posts, to say what it holds."""
+    conversation = await aown_conversation(request, id)
+    if await runtime.read(is_behind, request, conversation):
+        return await runtime.read(update, request, conversation)
+    return HttpResponse(status=204)
 
 
 @require_POST

@@ -36,6 +36,12 @@ def update(
     return _rendered(title_context(conversation) | changes, status)
 
 
+def is_behind(request: HttpRequest, conversation: Conversation) -> bool:
+    """Whether a message has been added since the page was last told."""
+    held = _held(request)
+    return conversation.messages.filter(pk__gt=max(held.last, held.newest) if held else 0).exists()
+
+
 def show_current(request: HttpRequest, conversation: Conversation, **extra: Any) -> HttpResponse:
     """Take the page to the current branch, which its own action has chosen."""
     if not HtmxDetails(request):
