@@ -52,6 +52,7 @@ page_routes = [
     path("c/<uuid:id>/send", actions.send, name="send"),
     path("c/<uuid:id>/cancel", actions.cancel, name="conversation_cancel"),
     path("c/<uuid:id>/stop", actions.stop, name="stop"),
+    path("c/<uuid:id>/refresh", actions.refresh, name="refresh"),
     path("c/<uuid:id>/compact", actions.compact, name="compact"),
     path("c/<uuid:id>/tools", actions.tools, name="tools"),
     path("c/<uuid:id>/servers", tool_switches.servers, name="conversation_servers"),

@@ -40,6 +40,8 @@
     const watcher = document.querySelector("[sse-connect]");
     // A new connection begins with a snapshot, which is all the catching up that it takes.
     if (watcher) htmx.swap(watcher, watcher.outerHTML, { swapStyle: "outerHTML" });
+    // Catching up on other tabs would take an open editor away, or a reader from an earlier place.
+    else if (!document.querySelector(".editor, #newer .paging")) document.getElementById("refresh")?.dispatchEvent(new Event("shown"));
   });
 
   // A broken stream is tried again for ever. Where the server refused it, the page's status says why.

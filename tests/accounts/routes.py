@@ -46,7 +46,7 @@ WRITES = """
     chat:organise chat:delete_chosen chat:save_folder chat:delete_folder
     chat:agent_evaluate chat:agent_evaluate_draft chat:steps_open
     chat:evaluation_stop chat:evaluation_resume chat:evaluation_delete
-    chat:compare chat:choose_answer
+    chat:compare chat:choose_answer chat:refresh
     chat:save_rating chat:withdraw_rating chat:rating_case
     chat:agent_create_case chat:agent_save_case chat:agent_delete_case
     chat:continue chat:branch chat:decide chat:import chat:language chat:cancel
