@@ -46,6 +46,7 @@ def test_a_customer_asks_about_their_order_and_another_cannot(server, host, prov
         wait_until_idle(page)
         expect(page.locator("#shop")).to_have_text("Tea shop customer@example.com")
         assert page.evaluate(HEADER_STYLE) == style
+        expect(page.locator("link[rel=manifest]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
         conversation = page.url
         assert conversation.startswith(f"{url}/assistant/c/")
