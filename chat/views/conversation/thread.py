@@ -29,7 +29,8 @@ class Thread:
         self.paging = paging
         self._conversation, self._in_memory = conversation, in_memory
         # A comparison is not on the branch, and is watched on a page of its own.
-        self._comparing, self._run = (run, None) if run and run.compared_with_id else (None, run)
+        self._comparing = run if run and run.compared_with_id else None
+        self._run = None if self._comparing else run
 
     @classmethod
     def load(cls, conversation: Conversation) -> "Thread":
@@ -110,7 +111,9 @@ class Thread:
         return {
             "conversation": self._conversation,
             "run": self._watched(messages) if is_current and not has_newer else None,
-            "thread": with_turns(thread, self._run.pk if self._run else None),
+            "thread": with_turns(
+                thread, live.pk if (live := self._run or self._comparing) else None
+            ),
             "older_than": ids[0] if ids and places.start else None,
             "newer_than": ids[-1] if ids and has_newer else None,
             "other_leaf": None if is_current else path[-1],
