@@ -16,6 +16,7 @@ from chat.views.agents.editor import editor
 from chat.views.agents.forms import AgentForm, posted_base
 from chat.views.agents.pages import as_new
 from chat.views.http.access import signed_in
+from chat.views.notices import translated
 
 # No agent can have this name, so these runs are never counted as another's.
 UNSAVED = "(new)"
@@ -35,7 +36,7 @@ async def try_draft(request: HttpRequest, name: str | None = None) -> HttpRespon
         except ValidationError as error:
             form.refuse(error)
         except Refused as error:
-            form.add_error("question", str(error))
+            form.add_error("question", translated(str(error)))
             status = error.status
     return await runtime.read(editor, request, agent, form, status)
 
