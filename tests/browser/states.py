@@ -69,6 +69,16 @@ def states(page, provider):
     ask("Solve it", Reply(MATHS), until="mfrac")
     rest()
     yield "maths"
+    page.locator(".compare").last.click()
+    expect(page.locator("#compare-list .active")).to_be_visible()
+    provider.script(Reply("It has no real roots."))
+    follow(page.locator("#compare-list .active"))
+    expect(page.locator("#choose-second")).to_be_visible()
+    page.locator(".compare").last.click()
+    expect(page.locator("#compare-list .active")).to_be_visible()
+    yield "comparison"
+    page.keyboard.press("Escape")
+    follow(page.locator("#choose-first"))
     page.locator(".edit").last.click()
     open_tools(page)
     yield "editor and tools"
