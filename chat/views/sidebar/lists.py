@@ -133,7 +133,7 @@ def read_page(
 
 
 def as_rows(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
-    live = Run.objects.live().filter(conversation=OuterRef("pk")).values("state")
+    live = Run.objects.live().filter(conversation=OuterRef("pk")).order_by().values("state")
     place = ("kind", "is_pinned", "is_archived", "folder")
     shown = conversations.only("title", "updated_at", "agent_name", "agent_title", *place)
     return shown.order_by("-updated_at", "-pk").annotate(live_state=Subquery(live))
