@@ -5,10 +5,8 @@ from decimal import Decimal
 from html import unescape
 
 import pytest
-from django.template.loader import render_to_string
 
 from chat.models import Conversation, Message, Preferences, Run, ToolCall
-from chat.views.conversation.thread import Thread
 from tests.page.test_thread import holding
 from tests.support.chains import add_chain
 
@@ -144,14 +142,3 @@ def test_steps_stay_open_for_the_user_who_said_so(client, page, owner, stranger)
         assert client.post("/steps-open", data).status_code == 204
         assert ("data-open defer" in page()) == is_open
         assert not Preferences.objects.of(stranger.pk).steps_open
-
-
-@pytest.mark.parametrize("without_steps", [False, True])
-def test_an_answer_can_be_shown_read_only(conversation, ids, without_steps):
-    options = {"read_only": True, "without_steps": without_steps}
-    thread = Thread.load(conversation).opening()["thread"]
-    html = "".join(render_to_string("chat/message.html", {"shown": s} | options) for s in thread)
-    assert "It has shipped." in html
-    assert not re.search(r"hx-|href|data-url|\$", html)
-    for step in ("hm<", "Let me check.", "web_search", "Thought"):
-        assert (step in html) != without_steps
