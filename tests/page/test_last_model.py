@@ -96,3 +96,11 @@ def test_a_prompt_that_is_not_the_sites_is_marked(choose, client, conversation):
     assert is_marked(client.get(url))
     default = Conversation().system_prompt
     assert not is_marked(client.post(f"{url}prompt/save", {"system_prompt": default}))
+
+
+def test_the_local_model_is_named_in_the_readers_language(choose, client, monkeypatch):
+    monkeypatch.setenv("AGENT_PROVIDER", "local")
+    for url in ("/", "/local-model"):
+        assert "The local model" not in client.get(url, headers={"Accept-Language": "zh-CN"}).text
+    page = html.fromstring(client.get("/", headers={"Accept-Language": "zh-CN"}).text)
+    assert page.get_element_by_id("models-local").get("label") == "本地模型"
