@@ -17,12 +17,12 @@ class ShareAdmin(ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Share]:
         return Share.objects.standing().select_related("conversation__owner")
 
-    def get_fields(self, request: HttpRequest, obj: Share | None = None) -> list[str]:
+    def get_fields(self, request: HttpRequest, obj: Share | None = None) -> tuple[str, ...]:
         """The link opens the text, so it is only for those who may read that anyway."""
-        fields = ["created_at", "owner", "conversation", "is_public", "has_steps"]
-        return [*fields, "link"] if reads_others(request) else fields
+        fields = "created_at", "owner", "conversation", "is_public", "has_steps"
+        return (*fields, "link") if reads_others(request) else fields
 
-    def get_list_display(self, request: HttpRequest) -> list[str]:
+    def get_list_display(self, request: HttpRequest) -> tuple[str, ...]:
         return self.get_fields(request)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:

@@ -77,7 +77,7 @@ def full(conversation, provider):
     step.tool_calls.create(call_id="a", name="STEP_tool", state="done", result="STEP result")
     step = add(conversation, "assistant", "STEP remark")
     step.tool_calls.create(call_id="r", name="STEP_tool", state="done")
-    passback = [{"kind": "signature", "data": "PRIVATE"}]
+    passback = [{"kind": "signature", "data": {"signature": "PRIVATE"}}]
     step = add(conversation, "assistant", passback=passback)
     step.tool_calls.create(
         call_id="b",

@@ -49,7 +49,7 @@ def create(request: HttpRequest, id: UUID) -> HttpResponse:
 def revoke(request: HttpRequest, share_id: int) -> HttpResponse:
     """One that is gone already is no error, so a double click is none."""
     shares = Share.objects.standing().filter(pk=share_id)
-    if shares.exclude(conversation__owner=request.user).exists():
+    if shares.exclude(conversation__owner=request.user.pk).exists():
         raise Http404
     shares.delete()
     return HttpResponse(status=204) if HtmxDetails(request) else redirect("chat:shares")

@@ -139,7 +139,7 @@ def copy(request: HttpRequest, share: Share) -> HttpResponse:
 
 
 def _usable_agent(user: Any, share: Share) -> Agent | None:
-    return Agent.objects.usable_by(user).filter(pk=share.conversation.agent_id).first()
+    return Agent.objects.usable_by(user).filter(conversations=share.conversation_id).first()
 
 
 def _turns(branch: list[Message]) -> list[list[Message]]:
