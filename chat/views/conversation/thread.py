@@ -29,8 +29,8 @@ class Thread:
         self.paging = paging
         self._conversation, self._in_memory = conversation, in_memory
         # A comparison is not on the branch, and is watched on a page of its own.
-        self._comparing = run if run and run.compared_with_id else None
-        self._run = None if self._comparing else run
+        self._comparing: Run | None = run if run and run.compared_with_id else None
+        self._run: Run | None = None if self._comparing else run
 
     @classmethod
     def load(cls, conversation: Conversation) -> "Thread":
