@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from chat.calls.providers import choose, is_local
-from chat.models import Conversation, Message, Run
+from chat.models import Conversation, Run
 from chat.runs import control
 from chat.runs.opening import lock
 from chat.runs.refusals import Busy, check_writable
@@ -20,7 +20,8 @@ async def choose_answer(conversation: Conversation, run: Run, second: bool) -> N
 @transaction.atomic
 def _turn_to_answer(conversation: Conversation, run: Run, second: bool) -> None:
     check_writable(locked := lock(conversation))
-    answer = run.replies.latest("pk") if second else Message.objects.get(pk=run.compared_with_id)
+    answer = run.replies.latest("pk") if second else run.compared_with
+    assert answer is not None
     tree = control.links_of(locked)
     if not second and answer.pk in tree.ids(locked.leaf_id):
         return  # the conversation has never left it

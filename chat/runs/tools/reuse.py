@@ -103,8 +103,8 @@ def _compared_answers(tree: Tree[Message], id: int | None) -> Iterator[list[Mess
 
 
 def _compared_with(answer: Sequence[Message]) -> int | None:
-    runs = Run.objects.filter(pk__in=[each.run_id for each in answer[:1]])
-    return runs.values_list("compared_with", flat=True).first()
+    run = answer[0].run if answer else None
+    return run.compared_with_id if run else None
 
 
 def _calls_of(answer: Iterable[Message]) -> Iterator[ToolCall]:
