@@ -164,5 +164,8 @@ def test_no_list_reads_through_another_or_sorts_itself(client, owner, crowded):
                 client.get("/list", {"list": name})
             cursor.execute(f"EXPLAIN {'QUERY PLAN' * is_sqlite} {queries[-1]['sql']}")
             plan = str(cursor.fetchall())
-            assert index in plan
-            assert not re.search("Sort|TEMP B-TREE", plan), plan
+            if is_sqlite or name != folder.pk or crowded == "folder":
+                assert index in plan
+                assert not re.search("Sort|TEMP B-TREE", plan), plan
+            else:  # PostgreSQL may find it cheaper to sort a small folder
+                assert re.search(r"Index Cond: \(folder_id", plan), plan

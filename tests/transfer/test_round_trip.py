@@ -152,7 +152,7 @@ def test_a_damaged_recording_is_left_out_with_a_warning(answered, caplog):
 
 
 def test_a_failed_export_leaves_the_old_file(conversation, tmp_path, monkeypatch):
-    def fill_the_disk(conversations, stream, markdown):
+    def fill_the_disk(conversations, stream, **options):
         stream.write(b"half")
         raise OSError(28, "No space left on device")
 

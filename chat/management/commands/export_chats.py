@@ -44,7 +44,9 @@ class Command(BaseCommand):
         format = options["format"] or Path(output or "").suffix.lower().removeprefix(".")
         try:
             with destination(output) as stream:
-                write_export(conversations, stream, format == "md", folders.values())
+                write_export(
+                    conversations, stream, markdown=format == "md", folders=folders.values()
+                )
         except OSError as error:
             where = repr(output) if output else "standard output"
             raise CommandError(f"Cannot write to {where}: {error.strerror}.") from None

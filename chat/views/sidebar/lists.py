@@ -17,6 +17,7 @@ from chat.models import Conversation, Folder, Run
 
 PAGE_SIZE = 40
 FIRST_FOLDERS = 6
+ORDER = ("-updated_at", "-pk")
 # What one request draws again. Past these, a list loads as it comes into view.
 MAX_KEPT_ROWS, MAX_KEPT_LISTS = 5000, 20
 ZONE_COOKIE = "chat_zone"
@@ -96,12 +97,14 @@ def list_context(
         for place, (name, title) in enumerate(names.items())
         if has_all or place < FIRST_FOLDERS or name in opened
     ]
+    # Without the whole order, as in `exists`, SQLite would use the index of all that is owned.
+    has_archive = _members(request.user, ARCHIVE).order_by(*ORDER).values("pk").first()
     return {
         "further": further,
         "folders": folders,
         "more_folders": len(names) - len(folders),
         "shows_all_folders": ALL_FOLDERS in opened,
-        "archive": _members(request.user, ARCHIVE).exists() and section(ARCHIVE, _("Archived")),
+        "archive": has_archive and section(ARCHIVE, _("Archived")),
         "pinned": pages[PINNED],
         "recent": pages[RECENT],
         "has_relayed": owned.filter(kind=Conversation.Kind.RELAY).exists,
@@ -136,7 +139,7 @@ def as_rows(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     live = Run.objects.live().filter(conversation=OuterRef("pk")).order_by().values("state")
     place = ("kind", "is_pinned", "is_archived", "folder")
     shown = conversations.only("title", "updated_at", "agent_name", "agent_title", *place)
-    return shown.order_by("-updated_at", "-pk").annotate(live_state=Subquery(live))
+    return shown.order_by(*ORDER).annotate(live_state=Subquery(live))
 
 
 def reader_zone(request: HttpRequest) -> tzinfo:
