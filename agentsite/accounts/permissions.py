@@ -16,8 +16,8 @@ STANDARD = {
 class NamedPermissions:
     """For the admin of a model that holds permissions."""
 
-    def formfield_for_manytomany(self, db_field: Any, request: Any, **options: Any) -> Any:
-        field = super().formfield_for_manytomany(db_field, request, **options)  # type: ignore[misc]
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
+        field = super().formfield_for_manytomany(db_field, request, **kwargs)  # type: ignore[misc]
         if field and db_field.related_model is Permission:
             field.label_from_instance = _label
         return field
