@@ -100,7 +100,7 @@ def test_a_tab_outlives_a_killed_server_and_continues(remote, relay, site, start
     button(remote, "Continue").click()
     expect(answers(remote)).to_have_text([text(20) + "the rest"])
     wait_until_idle(remote)
-    button(remote, "Retry").click()
+    button(remote, "Regenerate").click()
     expect(answers(remote)).to_have_text(["afresh"])
     assert provider.refusals == []
 
