@@ -69,6 +69,14 @@ def states(page, provider):
     ask("Solve it", Reply(MATHS), until="mfrac")
     rest()
     yield "maths"
+    page.locator("#share").click()
+    page.locator("#share-dialog [name=steps]").check()
+    page.locator("#share-dialog .primary").click()
+    link, conversation = page.locator(".made [readonly]").input_value(), page.url
+    yield "share"
+    page.goto(link)
+    yield "shared"
+    page.goto(conversation)
     page.locator(".compare").last.click()
     expect(page.locator("#compare-list .active")).to_be_visible()
     provider.script(Reply("It has no real roots."))
