@@ -51,7 +51,8 @@ def test_the_second_streams_beside_the_first_and_is_chosen(page, provider, tmp_p
     gate.open()
     expect(page.locator(".second")).to_contain_text("$")
     left, right = (page.get_by_text(text).first.bounding_box() for text in ("First.", "Second."))
-    assert left["x"] + left["width"] < right["x"] and left["y"] == right["y"]
+    assert left["x"] + left["width"] < right["x"]
+    assert left["y"] == right["y"]
 
     follow(button(page, "Use this answer"))
     expect(answers(page).last).to_have_text("Second.")
