@@ -274,6 +274,7 @@ TEXTS = {
         "Pictures left out, since %(provider)s takes only so many in one request: %(count)s. The "
         "newest messages keep theirs. Attach one again for the model to see it."
     ),
+    "pictures_unseen": gettext_noop("%(model)s reads only text, and was not shown the pictures."),
     # What `doctor` and the page's Test find out about a provider
     "model_answers": gettext_noop("%(model)s answers"),
     "models_listed": gettext_noop("Chat models in its list: %(count)s"),
