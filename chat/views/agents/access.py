@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -24,6 +24,11 @@ def editable(request: HttpRequest, name: str) -> Agent:
     if agent := find_editable(request, name):
         return agent
     raise Http404
+
+
+def own_agent(request: HttpRequest, name: str) -> Agent:
+    """For its ratings, cases and evaluations, which hold rated text that no editor may read."""
+    return get_object_or_404(Agent.objects.select_related("current"), owner=request.user, name=name)
 
 
 def rights(user: Any, agent: Agent) -> dict[str, bool]:

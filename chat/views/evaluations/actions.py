@@ -20,6 +20,7 @@ from chat.evaluation.suites.sample import Sample
 from chat.evaluation.suites.stored import stored_samples
 from chat.models import Agent, AgentVersion, Evaluation
 from chat.runs.refusals import Refused
+from chat.views.agents.access import own_agent
 from chat.views.agents.editor import editor
 from chat.views.agents.forms import AgentForm, posted_base
 from chat.views.evaluations.access import own_evaluation
@@ -27,7 +28,6 @@ from chat.views.evaluations.forms import EvaluationForm, VersionForm
 from chat.views.evaluations.lists import agent_page
 from chat.views.evaluations.report import report_page
 from chat.views.notices import translated
-from chat.views.ratings.access import own_agent
 
 
 @require_POST

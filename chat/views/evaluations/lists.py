@@ -12,10 +12,9 @@ from django.views.decorators.http import require_safe
 
 from chat.evaluation.report.rates import Rate, RateChart, rates_of
 from chat.models import Agent, Evaluation
-from chat.views.agents.access import rights
+from chat.views.agents.access import own_agent, rights
 from chat.views.evaluations.access import visible_to
 from chat.views.evaluations.forms import VersionForm
-from chat.views.ratings.access import own_agent
 
 PAGE_SIZE = 20
 

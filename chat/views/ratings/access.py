@@ -1,13 +1,9 @@
-"""A rating is shared with its agent's owner alone. So are cases, which hold the rated text."""
+"""A rating is shared with its agent's owner alone."""
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from chat.models import Agent, Rating
-
-
-def own_agent(request: HttpRequest, name: str) -> Agent:
-    return get_object_or_404(Agent.objects.select_related("current"), owner=request.user, name=name)
 
 
 def shared_rating(request: HttpRequest, id: int) -> tuple[Agent, Rating]:

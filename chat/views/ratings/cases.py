@@ -17,9 +17,9 @@ from chat import conf
 from chat.evaluation.suites.stored import case_from
 from chat.evaluation.suites.writing import suite_files
 from chat.models import Agent, Case
-from chat.views.agents.access import rights
+from chat.views.agents.access import own_agent, rights
 from chat.views.http.downloads import inert_file
-from chat.views.ratings.access import own_agent, shared_rating
+from chat.views.ratings.access import shared_rating
 from chat.views.ratings.forms import CaseForm
 
 PAGE_SIZE = 50

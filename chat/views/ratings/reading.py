@@ -16,10 +16,10 @@ from chat.models import Message, Rating, ToolCall
 from chat.models.answer import answers_in
 from chat.models.sources import sources_along
 from chat.render import render_markdown
-from chat.views.agents.access import rights
+from chat.views.agents.access import own_agent, rights
 from chat.views.conversation.linked_files import files_along
 from chat.views.conversation.outsiders import FileRoute, OutsideReferences, branch_file
-from chat.views.ratings.access import own_agent, shared_rating
+from chat.views.ratings.access import shared_rating
 
 PAGE_SIZE = 30
 
