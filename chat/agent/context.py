@@ -166,6 +166,14 @@ def pictures_left_out(history: Sequence[Node], options: Options) -> int:
     return held - sum(_pictures_sent(active, options)[0].values())
 
 
+def has_unseen_pictures(history: Sequence[Node], options: Options) -> bool:
+    """Whether a model that reads only text is asked about pictures that the user attached."""
+    if options.pictures:
+        return False
+    messages = ActiveHistory.of(history).messages()
+    return any(isinstance(each, UserMessage) and each.pictures for _, each in messages)
+
+
 def _pictures_sent(active: ActiveHistory, options: Options) -> tuple[dict[int, int], int]:
     """How many of the message at each place, and the first place that saw none pushed out since."""
     held = ((at, _pictures_that_fit(each, at, active, options)) for at, each in active.messages())

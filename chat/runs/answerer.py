@@ -11,6 +11,7 @@ from chat.agent.context import (
     Options,
     Request,
     derive_request,
+    has_unseen_pictures,
     pictures_left_out,
     withhold,
 )
@@ -265,6 +266,8 @@ class Answerer:
             notices.append(Notice("withheld", provider=label, count=len(self._withheld)))
         if count := pictures_left_out(history, call.request.options):
             notices.append(Notice("pictures_over_limit", provider=label, count=count))
+        if has_unseen_pictures(history, call.request.options):
+            notices.append(Notice("pictures_unseen", model=call.request.options.model))
         new: list[str] = [each for each in notices if not any(each in old for old in self._warned)]
         self._warned += new
         return new

@@ -7,8 +7,11 @@ from uuid import uuid4
 import pytest
 
 from chat.evaluation.verify import verify
+from chat.files.file import file_of
+from chat.files.pictures import read_picture
 from chat.models import Conversation, Message, Run
 from chat.runs.held import held_runs
+from tests.attachments.samples import picture
 from tests.comparison.steps import OTHER, stored
 from tests.context.small_model import SmallModel
 from tests.page.test_branch_of_a_tab import HTMX, current, shown
@@ -120,6 +123,17 @@ async def test_a_summary_for_a_smaller_window_stays_off_the_branch(conversation,
     assert "Fine." in (await visit(url)).text
     assert await in_database(current) == ids
     assert (await in_database(verify, conversation)).difference == ""
+
+
+async def test_what_the_second_lacks_and_what_a_time_leaves_out(conversation, visit, provider):
+    provider.script(Reply(Call("current_time")), Reply("A cat."))
+    cat = file_of("cat.png", data := picture(), read_picture(data))
+    await ask(conversation, "What is it?", files=(cat,))
+    url = await begin(visit, (await branch(conversation))[-1].pk)
+    first, second = (await visit(url)).text.split('class="side second"')
+    for text, sides in (("not counting tools", [1, 0]), ("was not shown the pictures", [0, 1])):
+        assert [first.count(text), second.count(text)] == sides
+    assert (await in_database(verify, conversation)).problems() == []
 
 
 async def test_what_is_refused_stores_nothing(conversation, ids, visit, monkeypatch):

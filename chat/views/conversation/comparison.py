@@ -27,6 +27,10 @@ class Side:
         return Cost.of(call for shown in self.thread for call in shown.message.own_calls)
 
     @property
+    def used_tools(self) -> bool:
+        return any(shown.message.tool_call_list for shown in self.thread)
+
+    @property
     def milliseconds(self) -> int:
         """Spent waiting for the model. Tools are left out, as one side may reuse their results."""
         calls = (call for shown in self.thread for call in shown.message.own_calls)
