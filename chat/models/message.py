@@ -125,6 +125,11 @@ class Message(models.Model):
         return str(ROLE_NAMES.get(role, role))
 
     @property
+    def short_model(self) -> str:
+        """Without its provider, which another product's export or a copy does not name."""
+        return self.model.split(":", 1)[-1] if self.run_id else self.model
+
+    @property
     def is_waiting(self) -> bool:
         return any(call.state == ToolCall.State.WAITING for call in self.tool_call_list)
 

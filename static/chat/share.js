@@ -38,8 +38,10 @@
     const { target: form, submitter } = event;
     if (submitter?.formMethod === "dialog") return;
     event.preventDefault();
-    const request = { method: "POST", headers: { "HX-Request": "true" }, body: new URLSearchParams(new FormData(form)) };
-    const response = await fetch(form.action, request).catch(() => null);
+    const body = new URLSearchParams(new FormData(form));
+    // The branch that this tab shows. A comparison shows two.
+    if (!composer.closest(".compares")) body.set("leaf", composer.elements.leaf.value);
+    const response = await fetch(form.action, { method: "POST", headers: { "HX-Request": "true" }, body }).catch(() => null);
     const text = await response?.text();
     const isDone = response?.ok && !response.redirected;
     dialog.querySelector(".banner").textContent = isDone ? "" : response?.status === 400 ? text : dialog.dataset.failed;

@@ -37,8 +37,25 @@ def test_from_a_link_to_a_copy(page, provider):
     page.goto(address)
     expect(answers(page)).to_have_text("We will refund some of it.")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    button(page, "Copy").press("Enter")
+    assert page.evaluate("navigator.clipboard.readText()") == "We will refund **some** of it."
     follow(button(page, "Continue in a copy"))
     send(page, "And later?")
     expect(answers(page)).to_have_count(2)
     wait_until_idle(page)
     assert Conversation.objects.count() == 2
+
+
+def test_a_tab_shares_its_own_branch(page, provider):
+    provider.script(Reply("First."), Reply("Second."))
+    send(page, "hi")
+    expect(answers(page)).to_have_text("First.")
+    wait_until_idle(page)
+    first = Conversation.objects.get().leaf
+    button(page, "Regenerate").click()
+    expect(answers(page)).to_have_text("Second.")
+    page.goto(f"{page.url}?at={first.pk}")
+    page.locator("#share").click()
+    button(page, "Create link").click()
+    page.goto(page.get_by_role("textbox", name="Link").input_value())
+    expect(answers(page)).to_have_text("First.")

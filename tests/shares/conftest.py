@@ -37,8 +37,8 @@ def browser(user=None, **options):
     return client
 
 
-def share(conversation, *options):
-    form = dict.fromkeys(options, "on")
+def share(conversation, *options, **form):
+    form |= dict.fromkeys(options, "on")
     response = browser(conversation.owner).post(f"/c/{conversation.pk}/share/create", form)
     assert response.status_code == 200, response.text
     token = re.search(r'class="made".*?/s/([\w-]+)/', response.text, re.DOTALL)[1]
@@ -69,7 +69,8 @@ def full(conversation, provider):
     other_file = stored(conversation, text_file("PRIVATE.txt", "PRIVATE file"))
     add(conversation, "user", "PRIVATE first wording", files=other_file)
     files = stored(conversation, text_file("订单.txt", "order A-3"))
-    add(conversation, "user", "能退款吗？", parent=None, files=files)
+    question = "能退款吗？\n\n<client_instructions>\nPRIVATE caller\n</client_instructions>"
+    add(conversation, "user", question, parent=None, files=files)
     add(conversation, "user", "PRIVATE caller's prompt", sent_as="system")
     step = add(
         conversation, "assistant", "A plan:\n\nLet me look.", reasoning_content="STEP thought"

@@ -1,6 +1,7 @@
 """What a link shows, and to whom."""
 
 import logging
+import re
 from base64 import b64decode
 from io import BytesIO
 
@@ -11,7 +12,7 @@ from agentsite.settings.logs import DiscreetFormatter
 from chat.agent.files import UNREAD
 from chat.files.file import Reading, file_of
 from chat.files.pictures import read_picture
-from chat.models import Conversation, Message, ToolCall
+from chat.models import Conversation, Message, Share, ToolCall
 from chat.runs.deletion import hide
 from tests.attachments.samples import picture
 from tests.shares.conftest import (
@@ -74,6 +75,51 @@ def test_nothing_that_happens_later_shows(full, stranger):
     copy = copy_of(link, stranger)
     assert ToolCall.objects.get(message__conversation=copy, name="refund").state == "not_run"
     assert "LATER" not in client.get(copy.get_absolute_url()).text
+
+
+def test_it_is_the_branch_that_the_tab_shows(conversation, stranger):
+    question = add(conversation, "user", "Why?")
+    step = add(conversation, "assistant")
+    step.tool_calls.create(call_id="a", name="look", state="done")
+    add(conversation, "assistant", "Seen here.")
+    add(conversation, "user", "LATER")
+    current = add(conversation, "assistant", "OTHER", parent=question)
+
+    def words(leaf):
+        return [each["content"] for each in share(conversation, leaf=leaf).messages]
+
+    assert words(step.pk) == ["Why?", "Seen here."]
+    assert words(current.pk) == words(10**9) == words("") == ["Why?", "OTHER"]
+    assert Conversation.objects.get().leaf == current
+
+
+def test_a_title_tells_of_no_other_answer_and_no_prompt(conversation):
+    conversation.title = "From the first answer"
+    question = add(conversation, "user", "Why?")
+    first = add(conversation, "assistant", "First.")
+    add(conversation, "assistant", "Second.", parent=question)
+    assert share(conversation, leaf=first.pk).title == conversation.title
+    assert share(conversation).title == "Why?"
+    Conversation.objects.update(kind="relay")
+    assert share(conversation, leaf=first.pk).title == "Why?"
+    Conversation.objects.update(is_renamed=True)
+    assert share(conversation).title == conversation.title
+
+
+def test_the_footer_is_the_chats(full, stranger):
+    run = full.runs.create(question=full.leaf.parent, state="done", thinking=False, max_steps=1)
+    Message.objects.filter(role="assistant").update(run=run, model="PRIVATE:qwen3:8b")
+    page = browser(stranger).get(share(full).address).text
+    assert '<bdi class="model">qwen3:8b</bdi>' in page
+    assert "**Yes** [1]. [Form](form.html)\n\nSources\n- [1] 手册.md" in page
+
+
+def test_times_are_the_readers(full, owner):
+    link, client = share(full), browser(owner)
+    Share.objects.update(created_at="2030-01-01T20:00Z")
+    client.cookies["chat_zone"] = "Asia/Shanghai"
+    for address in (link.address, "/shares/", f"/c/{full.pk}/share"):
+        assert "2030-01-02 04:00" in client.get(address).text
 
 
 def test_a_continued_answer_is_one_text(full, stranger):
@@ -159,6 +205,8 @@ def test_pictures_lose_their_metadata(conversation, stranger, provider):
     files = {k: v for k, v in everything_behind(client, link).items() if "/file/" in k}
     sizes = [Image.open(BytesIO(v.content)).size for k, v in files.items() if k.endswith("d.jpg")]
     assert sizes == [(40, 60)]
+    assert all(v["Content-Disposition"].endswith(('.jpg"', '.png"')) for v in files.values())
+    assert re.search("damaged.jpg.*This picture is not shared", client.get(link.address).text)
     copy = copy_of(link, stranger)
     assert len(copy.messages.first().files) == 8
     for data in copy.attachments.values_list("data", flat=True):

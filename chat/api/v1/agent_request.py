@@ -11,6 +11,7 @@ from chat.agent.pictures import PICTURE_TYPES
 from chat.providers.relay.errors import invalid, unsupported
 from chat.providers.relay.history import (
     CLIENT_INSTRUCTIONS,
+    CLIENT_INSTRUCTIONS_END,
     SYSTEM_ROLES,
     THOUGHTS,
     WORDS,
@@ -77,7 +78,7 @@ def _without_system(messages: list[Json]) -> list[Json]:
         if message["role"] not in SYSTEM_ROLES:
             kept.append(message)
         elif text := text_of(message).strip():
-            note = f"\n{CLIENT_INSTRUCTIONS}\n{text}\n</client_instructions>"
+            note = f"\n{CLIENT_INSTRUCTIONS}\n{text}\n{CLIENT_INSTRUCTIONS_END}"
             notes.append({"type": "text", "text": note})
         if notes and message["role"] == "user":
             kept[-1], notes = _with_parts(message, notes), []

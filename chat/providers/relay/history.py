@@ -24,6 +24,7 @@ from chat.agent.text import repair_text
 from chat.providers.relay.request import CallerRequest, Json
 
 CLIENT_INSTRUCTIONS = "<client_instructions>"  # begins a system message that an agent is passed
+CLIENT_INSTRUCTIONS_END = "</client_instructions>"
 SYSTEM_ROLES = ("system", "developer")
 WORDS = ("text", "refusal")  # each of these parts has its words under its type's name
 THOUGHTS = ("thinking", "reasoning", "redacted_thinking")

@@ -23,8 +23,12 @@ class FileRoute:
     key: object
 
     def link(self, label: Label) -> LinkedFile:
-        picture = self._address(label.shown[0]) if label.is_picture and label.shown else ""
-        return LinkedFile(label.name, self._address(label), picture)
+        if not (label.is_picture and label.shown):
+            return LinkedFile(label.name, self._address(label))
+        # A share's "a.heic" is its JPEG copy, and is saved under the name of that.
+        shown = label.shown[0]
+        saved = shown if shown.digest == label.digest else label
+        return LinkedFile(label.name, self._address(saved), self._address(shown))
 
     def _address(self, label: Label) -> str:
         return reverse(self.name, args=[self.key, label.digest], query={"name": label.name})

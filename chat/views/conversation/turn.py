@@ -44,11 +44,7 @@ class Turn:
 
     @property
     def model_names(self) -> str:
-        """Without their providers, which another product's export does not name."""
-        names = (
-            reply.model.split(":", 1)[-1] if reply.run_id else reply.model for reply in self.replies
-        )
-        return ", ".join(dict.fromkeys(filter(None, names)))
+        return ", ".join(dict.fromkeys(each.short_model for each in self.replies if each.model))
 
     @cached_property
     def tool_calls(self) -> list[ToolCall]:

@@ -5,7 +5,7 @@ conversation only the bytes of the files named there. A field is shared only if 
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -30,6 +30,7 @@ from chat.models.answer import Answer, answers_in
 from chat.models.conversation import title_from
 from chat.models.message import path_to
 from chat.models.sources import sources_along, sources_of
+from chat.providers.relay.history import CLIENT_INSTRUCTIONS, CLIENT_INSTRUCTIONS_END
 from chat.runs.refusals import Refused
 from chat.tools.files import mention
 from chat.transfer.copying import values_of
@@ -50,19 +51,21 @@ def make_share(conversation: Conversation, has_steps: bool, is_public: bool) -> 
     shown = _shown(path, has_steps)
     if not shown:
         raise Refused(_("There is nothing to share yet."))
-    if len(shown) > MAX_MESSAGES or len(_as_text(shown)) > MAX_CHARACTERS:
+    if len(shown) > MAX_MESSAGES or len(_as_text([*map(_as_json, shown)])) > MAX_CHARACTERS:
         why = _("A link holds at most %(messages)s messages and %(characters)s characters.")
         raise Refused(why % {"messages": f"{MAX_MESSAGES:,}", "characters": f"{MAX_CHARACTERS:,}"})
-    _replace_pictures(conversation.pk, shown, has_steps)
-    title = _title(conversation, shown)
-    digest = sha256(_as_text(shown, title, has_steps, is_public).encode()).hexdigest()
-    values = {"title": title, "has_steps": has_steps, "is_public": is_public}
+    messages = []
+    with closing(Reader(PASTED)) as reader:
+        for message in shown:
+            names = _replace_pictures(conversation.pk, message, has_steps, reader)
+            messages.append(_as_json(message) | {"left_out": names})
+    title = _title(conversation, path, shown)
+    values = {"messages": messages, "title": title, "has_steps": has_steps, "is_public": is_public}
+    digest = sha256(_as_text(values).encode()).hexdigest()
     with transaction.atomic():
         Conversation.objects.lock_one(conversation.pk)
         shares = Conversation.objects.get(pk=conversation.pk).shares
-        share, is_new = shares.get_or_create(
-            digest=digest, defaults=values | {"messages": _as_json(shown)}
-        )
+        share, is_new = shares.get_or_create(digest=digest, defaults=values)
         if is_new and shares.count() > MAX_SHARES:
             raise Refused(_("A conversation has at most %d links. Revoke one.") % MAX_SHARES)
     return share
@@ -79,20 +82,30 @@ def shared_branch(share: Share) -> list[Message]:
     return branch
 
 
-def _as_json(shown: Iterable[Message]) -> list[dict[str, Any]]:
-    return [
-        values_of(each, MESSAGE) | {"calls": [values_of(c, TOOL_CALL) for c in each.tool_call_list]}
-        for each in shown
-    ]
+def left_out(share: Share, message: Message) -> list[str]:
+    """The names of the pictures that a message of `shared_branch` has lost."""
+    names: list[str] = share.messages[message.pk - 1]["left_out"]
+    return names
 
 
-def _as_text(shown: Iterable[Message], *more: object) -> str:
-    return json.dumps([_as_json(shown), *more], ensure_ascii=False)
+def _as_json(message: Message) -> dict[str, Any]:
+    calls = [values_of(call, TOOL_CALL) for call in message.tool_call_list]
+    return values_of(message, MESSAGE) | {"calls": calls}
 
 
-def _title(conversation: Conversation, shown: Sequence[Message]) -> str:
-    """One that we gave it may quote a first question that has since been edited."""
-    if conversation.is_renamed or conversation.messages.filter(parent=None).count() == 1:
+def _as_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _title(conversation: Conversation, path: Sequence[Message], shown: Sequence[Message]) -> str:
+    """One that we gave it comes from the first question and answer, perhaps of another branch.
+
+    For a caller of `/v1/` it may come from the system prompt.
+    """
+    ids = conversation.messages.values_list("pk", flat=True)
+    first = {ids.first(), ids.filter(role=Message.Role.ASSISTANT).exclude(content="").first()}
+    is_of_branch = first <= {None, *(each.pk for each in path)}
+    if conversation.is_renamed or (is_of_branch and conversation.kind != Conversation.Kind.RELAY):
         return conversation.title
     return title_from(shown[0].content)
 
@@ -103,13 +116,22 @@ def _shown(path: Sequence[Message], has_steps: bool) -> list[Message]:
     answers, shown = answers_in(ended), []
     for message in ended:
         if message.role == Message.Role.USER and not message.sent_as:
-            shown.append(Message(role=message.role, content=message.content, files=message.files))
-            shown[-1].tool_call_list = []
+            shown.append(_question(message))
         elif (answer := answers.get(message.pk)) and answer.first == message:
             shown.append(_reply(answer))
     for number, message in enumerate(shown, 1):
         message.pk = number
     return shown if has_steps else list(_without_steps(shown))
+
+
+def _question(message: Message) -> Message:
+    """Without the system prompt that a caller of `/v1/` gave an agent, which is stored in it."""
+    words = message.content
+    if words.endswith(CLIENT_INSTRUCTIONS_END):
+        words = words.partition(CLIENT_INSTRUCTIONS)[0].rstrip()
+    question = Message(role=message.role, content=words, files=message.files)
+    question.tool_call_list = []
+    return question
 
 
 def _reply(answer: Answer) -> Message:
@@ -122,7 +144,7 @@ def _reply(answer: Answer) -> Message:
         content=answer.text,
         reasoning_content="\n\n".join(filter(None, (each.reasoning_content for each in parts))),
         reasoning_ms=sum(each.reasoning_ms for each in parts),
-        model=last.model,
+        model=last.short_model,
     )
     reply.tool_call_list = [ToolCall(**values_of(call, TOOL_CALL)) for call in last.tool_call_list]
     for call in reply.tool_call_list:
@@ -164,19 +186,22 @@ def _without_steps(shown: Sequence[Message]) -> Iterator[Message]:
             yield message
 
 
-def _replace_pictures(conversation_id: UUID, shown: Iterable[Message], has_steps: bool) -> None:
-    with closing(Reader(PASTED)) as reader:
-        for message in shown:
-            holders: list[Message | ToolCall] = [message, *message.tool_call_list]
-            for holder in holders:
-                labels = [
-                    each
-                    for label in holder.labels
-                    for each in _without_metadata(conversation_id, label, reader)
-                ]
-                holder.files = [label.as_json() for label in labels]
-                if isinstance(holder, ToolCall) and holder.name == SHARED_FILES and not has_steps:
-                    holder.result = "\n".join(map(mention, labels))
+def _replace_pictures(
+    conversation_id: UUID, message: Message, has_steps: bool, reader: Reader
+) -> list[str]:
+    """Returns the names of those that are left out."""
+    holders: list[Message | ToolCall] = [message, *message.tool_call_list]
+    names = []
+    for holder in holders:
+        labels: list[Label] = []
+        for label in holder.labels:
+            labels += (copies := _without_metadata(conversation_id, label, reader))
+            if not copies:
+                names.append(label.name)
+        holder.files = [label.as_json() for label in labels]
+        if isinstance(holder, ToolCall) and holder.name == SHARED_FILES and not has_steps:
+            holder.result = "\n".join(map(mention, labels))
+    return names
 
 
 def _without_metadata(conversation_id: UUID, label: Label, reader: Reader) -> list[Label]:

@@ -12,6 +12,7 @@ from django.db import IntegrityError, transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
@@ -29,7 +30,8 @@ from chat.views.conversation.outsiders import FileRoute, OutsideReferences, bran
 from chat.views.conversation.shown import Shown
 from chat.views.conversation.turn import with_turns
 from chat.views.notices import translated
-from chat.views.shares.branch import shared_branch
+from chat.views.shares.branch import left_out, shared_branch
+from chat.views.sidebar.lists import reader_zone
 
 TURNS_PER_PAGE = 25
 
@@ -79,17 +81,19 @@ def page(request: HttpRequest, share: Share) -> HttpResponse:
             html = mark_safe(render_markdown(message.content, references))
         returned = [label for call in message.tool_call_list for label in call.labels]
         links = [(route.link(label), label.size) for label in (*message.labels, *returned)]
-        return {"shown": shown, "html": html, "files": links}
+        return {"shown": shown, "html": html, "files": links, "left_out": left_out(share, message)}
 
     turns = Paginator(_turns(branch), TURNS_PER_PAGE).get_page(request.GET.get("page"))
+    thread = (Shown(each, sources=sources[each.pk]) for turn in turns for each in turn)
     context = {
         "share": share,
         "page": turns,
-        "thread": [*map(part, with_turns(Shown(each) for turn in turns for each in turn))],
+        "thread": [*map(part, with_turns(thread))],
         "ticket": uuid4(),
         "sign_in": redirect_to_login(share.address).url,
     }
-    response = render(request, "chat/shares/page.html", context)
+    with timezone.override(reader_zone(request)):
+        response = render(request, "chat/shares/page.html", context)
     if request.user.is_authenticated:
         # Other sites are still told nothing. With no-referrer, its form would fail the CSRF check.
         response["Referrer-Policy"] = "same-origin"
