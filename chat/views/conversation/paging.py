@@ -10,6 +10,7 @@ from chat.agent.tree import Tree
 from chat.models import Conversation, Message
 
 PAGE = 20  # messages sent at a time
+LONGEST_ANSWER = 200  # messages. One from an import or through /v1/ may have thousands.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,18 @@ def load_links(messages: QuerySet[Message]) -> Tree[MessageLink]:
     return Tree(map(MessageLink._make, messages.values_list(*MessageLink._fields)))
 
 
+def piece_starts(run_ids: Sequence[int | None]) -> list[int]:
+    """The places at which an answer is cut, given the run of each of its messages. The first is 0.
+
+    A run is never cut, as its stream replaces it as a whole, and has a limit of steps.
+    """
+    starts = [0]
+    for place, run_id in enumerate(run_ids):
+        if place - starts[-1] >= LONGEST_ANSWER and not (run_id and run_id == run_ids[place - 1]):
+            starts.append(place)
+    return starts
+
+
 class Paging:
     def __init__(
         self,
@@ -55,7 +68,15 @@ class Paging:
         return self.tree.branch(id, self._leaf_id, self._left_leaves)
 
     def stretch(self, path: list[int], start: int, stop: int) -> range:
-        """These places, widened to whole answers: one is drawn and folded as a whole."""
+        """These places, widened to whole answers, or to whole pieces of a very long one."""
+        start, stop = max(start, 0), min(stop, len(path))
+        return range(
+            max(edge for edge in self._edges(path, start) if edge <= start),
+            min(edge for edge in self._edges(path, stop) if edge >= stop),
+        )
+
+    def _edges(self, path: list[int], start: int) -> list[int]:
+        """Those of the pieces of the answer around this place, each of which folds as a whole."""
 
         def cuts_an_answer(place: int) -> bool:
             return 0 < place < len(path) and all(
@@ -63,12 +84,13 @@ class Paging:
                 for id in path[place - 1 : place + 1]
             )
 
-        start, stop = max(start, 0), min(stop, len(path))
+        stop = start
         while cuts_an_answer(start):
             start -= 1
         while cuts_an_answer(stop):
             stop += 1
-        return range(start, stop)
+        run_ids = [self.tree.messages[id].run_id for id in path[start:stop]]
+        return [*(start + place for place in piece_starts(run_ids)), stop]
 
     def end(self) -> range:
         return self.stretch(self.current, len(self.current) - PAGE, len(self.current))

@@ -26,7 +26,7 @@ from chat.runtime import runtime
 from chat.runtime.database import DATABASE_ERRORS
 from chat.views.conversation.linked_files import files_in, load_files_in
 from chat.views.conversation.meter import load_meter, meter_of
-from chat.views.conversation.paging import PAGE, MessageLink, load_links
+from chat.views.conversation.paging import PAGE, MessageLink, load_links, piece_starts
 from chat.views.conversation.shown import Shown
 from chat.views.conversation.shown_run import ShownRun
 from chat.views.http import sse
@@ -107,7 +107,7 @@ async def _begin(run_id: int, first: Message, live: LiveRun | None) -> ShownRun:
         id = first.conversation_id
         tree = load_links(Message.objects.filter(conversation=id))
         ids = tree.ids(first.parent_id)
-        since = _since_question(tree, ids)
+        since = _before_run(tree, ids, run_id)
         by_id = {each.pk: each for each in Message.objects.filter(pk__in=since).to_show()}
         earlier = [Shown(by_id[each], tree.siblings(each)) for each in since if each in by_id]
         return ShownRun(run_id, earlier, load_document_calls(id, ids), load_files_in(id, ids))
@@ -115,14 +115,16 @@ async def _begin(run_id: int, first: Message, live: LiveRun | None) -> ShownRun:
     if not live:
         return await runtime.read(from_database)
     tree, path = live.tree, live.tree.path(first.parent_id)
-    since = _since_question(tree, [message.pk for message in path])
+    since = _before_run(tree, [message.pk for message in path], run_id)
     earlier = [Shown(tree.messages[id], tree.siblings(id)) for id in since]
     return ShownRun(run_id, earlier, document_calls(path), files_in(path))
 
 
-def _since_question(tree: Tree[MessageLink] | Tree[Message], ids: list[int]) -> list[int]:
+def _before_run(tree: Tree[MessageLink] | Tree[Message], ids: list[int], run_id: int) -> list[int]:
+    """Those that the page draws as one answer with the run that follows them."""
     replies = takewhile(lambda id: tree.messages[id].role != Message.Role.USER, reversed(ids))
-    return list(replies)[::-1]
+    since = list(replies)[::-1]
+    return since[piece_starts([*(tree.messages[id].run_id for id in since), run_id])[-1] :]
 
 
 async def _meter_frame(run_id: int, live: LiveRun | None) -> bytes:
