@@ -2,11 +2,14 @@
 
 import re
 from decimal import Decimal
+from functools import partial
 from html import unescape
 
 import pytest
+from django.db import transaction
 
 from chat.models import Conversation, Message, Preferences, Run, ToolCall
+from chat.views.conversation.paging import LONGEST_ANSWER
 from tests.page.test_thread import holding
 from tests.support.chains import add_chain
 
@@ -89,6 +92,19 @@ def test_a_stream_from_another_process_ends_with_the_runs_before_it(client, conv
     assert f"innerHTML:#m{ids[1]}-steps" in html
 
 
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")
+def test_a_stream_ends_with_the_last_piece_of_a_very_long_answer(client, conversation, ids):
+    Message.objects.filter(pk=ids[2]).update(notice="Cut.")
+    add = partial(conversation.messages.create, role="assistant", reasoning_content="hm")
+    with transaction.atomic():
+        for _ in range(LONGEST_ANSWER):
+            ids.append(add(parent_id=ids[-1], notice="Cut.").pk)
+    run = conversation.runs.create(question_id=ids[0], state="done", thinking=True, max_steps=5)
+    Conversation.objects.update(leaf=add(parent_id=ids[-1], run=run))
+    assert f"innerHTML:#m{ids[1 + LONGEST_ANSWER]}-steps" in streamed(client, conversation)
+
+
 @pytest.mark.parametrize("text", ["word " * 60, "One.\n\nTwo.", "See [it](chart.png)"])
 def test_text_between_calls_stays_unless_it_is_a_mere_remark(page, ids, text):
     assert "after-remark" in page()
@@ -119,6 +135,8 @@ def test_a_compaction_by_hand_leaves_the_answer_as_it_is(conversation, page, ids
         ("run_python run_python", "Ran code ×2"),
         ("lookup_order github__createIssue", "Looked up an order · used “github: create issue”"),
         ("a b get_URL", "Used “a” · used “b” · used “get url”"),
+        ("STEP_tool getHTTPBody", "Used “step tool” · used “get http body”"),
+        ("listURLs s3Upload", "Used “list urls” · used “s3 upload”"),
         ("a b c d d", "Used “a” · used “b” · 3 more calls"),
         ("calculate:error calculate fetch_url:denied", "Did a calculation"),
         ("calculate:error", "Steps"),

@@ -18,6 +18,7 @@ from chat.tools.tool import Tool
 
 MOST_PHRASES = 3
 NAME_LENGTH = 40
+WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")  # but not in URLs
 BUILT_IN = {
     "calculate": gettext_lazy("did a calculation"),
     "current_time": gettext_lazy("checked the time"),
@@ -61,6 +62,6 @@ def _label(name: str) -> str:
 
 def _in_words(name: str) -> str:
     """`github__createIssue`, a tool of an MCP server, is "github: create issue"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[: 4 * NAME_LENGTH]).replace("__", ": ", 1)
+    spaced = WORD_START.sub(" ", name[: 4 * NAME_LENGTH]).replace("__", ": ", 1)
     words = " ".join(spaced.replace("_", " ").replace("-", " ").lower().split())
     return Truncator(words or name).chars(NAME_LENGTH)
