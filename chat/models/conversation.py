@@ -57,11 +57,12 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
             raise Conversation.DoesNotExist from None
 
     def listed_for(self, user: Any) -> "ConversationQuerySet":
-        """Their chats. One of another kind is among them only if it is pinned or in a folder."""
+        """Their chats, and those of another kind that are pinned, archived or in a folder."""
         # Each part has an index. That of the owner alone would lead through all from /v1/ too.
         chats = models.Q(owner=user, kind=Conversation.Kind.CHAT)
         filed = models.Q(folder__in=Folder.objects.filter(owner=user))
-        return self.filter(chats | filed | models.Q(owner=user, is_pinned=True))
+        kept = models.Q(owner=user, is_pinned=True) | models.Q(owner=user, is_archived=True)
+        return self.filter(chats | filed | kept)
 
     def without_libraries(self) -> "ConversationQuerySet":
         """One that only holds an evaluation's documents has nothing to export."""
@@ -269,7 +270,8 @@ class Conversation(models.Model):
 
     @property
     def is_listed(self) -> bool:
-        return self.kind == self.Kind.CHAT or self.is_pinned or self.folder_id is not None
+        is_kept = self.is_pinned or self.is_archived or self.folder_id is not None
+        return self.kind == self.Kind.CHAT or is_kept
 
     @property
     def is_read_only(self) -> bool:

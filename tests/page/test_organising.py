@@ -115,6 +115,16 @@ def test_several_are_deleted_and_the_open_one_is_left(client, owner):
     assert (Conversation._base_manager.count(), Message.objects.count()) == (1, 0)
 
 
+@pytest.mark.parametrize("kind", ["relay", "rerun"])
+def test_search_finds_whatever_the_archive_lists(client, owner, kind):
+    for each in make(owner, 1, "tea", kind=kind, is_archived=True) + make(
+        owner, 1, "tea", kind=kind
+    ):
+        each.messages.create(role="user", content="Green tea?")
+    found = client.get("/search", {"q": "tea"}).text
+    assert found.count("<li><a") == found.count("<i>Archived</i>") == 2  # a title and a message
+
+
 async def test_a_question_brings_it_back_from_the_archive(runs, provider, conversation):
     await in_database(lambda: Conversation.objects.update(is_archived=True))
     provider.script(Reply("Hello."))
