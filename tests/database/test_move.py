@@ -10,7 +10,7 @@ from django.contrib.auth.models import Group, Permission
 from django.core.management import call_command
 
 from chat.agent.notices import Notice, notice_as_json, quoting
-from chat.models import ApiToken, Conversation, Import, Message
+from chat.models import ApiToken, Conversation, Import, Message, Preferences
 from tests.agents.conftest import edit, make_agent
 from tests.support.postgres import query
 from tests.support.provider import Call, Reply, Think
@@ -50,7 +50,10 @@ def add_team(user, conversation):
     agent = make_agent(conversation.owner, title="a\tb\\N\n", tools_off=["calculate"])
     edit(agent, groups=[group.name], tools=[], temperature=0.1, starters=["订单？"])
     edit(agent, user, tools=None, thinking=False)
-    begun = Conversation(owner=user)
+    begun = Conversation(
+        owner=user, folder=user.chat_folders.create(name="工\\作"), is_archived=True
+    )
+    Preferences.objects.remember(user.pk, model="a:b", steps_open=True)
     begun.begin_with(agent)
     begun.save()
     Import.objects.create(owner=user, error=quoting(Notice("zip_damaged"), "坏\x1f"))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 from chat.models import Conversation, Folder
 from chat.models.folder import MAX_FOLDERS
@@ -15,12 +16,20 @@ def places(conversations):
     return [(each.folder and each.folder.name, each.is_archived) for each in conversations]
 
 
-def test_they_come_along_even_if_empty(owner, stranger, tmp_path):
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")
+@pytest.mark.parametrize("door", ["command", "page"])
+def test_they_come_along_even_if_empty(client, owner, stranger, tmp_path, door):
     owner.chat_folders.create(name="Empty")
     owner.chat_conversations.create(folder=owner.chat_folders.create(name="工作"))
     owner.chat_conversations.create(is_archived=True)
     theirs = stranger.chat_folders.create(name="工作")
-    call_command("export_chats", "-o", path := tmp_path / "all.json")
+    path = tmp_path / "all.json"
+    if door == "command":
+        call_command("export_chats", "-o", path)
+    else:
+        client.force_login(owner)
+        path.write_bytes(b"".join(client.get(reverse("chat:export_all"))))
     assert len(list(read_chats(path))) == 2
     copies = imported(path, "--user", stranger.username)
     assert sorted(places(copies), key=str) == [("工作", False), (None, True)]
