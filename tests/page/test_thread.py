@@ -61,6 +61,24 @@ def test_an_answer_is_never_split(client, url, conversation, has_run):
     assert shown(client.get(url)) == ids[31:]
 
 
+@pytest.mark.parametrize(("run_length", "piece"), [(0, 200), (1, 200), (70, 210)])
+def test_a_very_long_answer_comes_in_pieces(client, url, conversation, run_length, piece):
+    """As an import makes it, a program's loop through /v1/, and Continue."""
+    ids, run = [conversation.messages.create(role="user", content="Go.").pk], None
+    for number in range(2 * piece + 10):
+        if run_length and number % run_length == 0:
+            values = {"state": "done", "thinking": False, "max_steps": run_length}
+            run = conversation.runs.create(question_id=ids[0], **values)
+        values = {"role": "assistant", "notice": "Cut.", "reasoning_content": "hm"}
+        ids.append(conversation.messages.create(parent_id=ids[-1], run=run, **values).pk)
+    Conversation.objects.update(leaf=ids[-1])
+    opened = client.get(url)
+    assert shown(opened) == ids[1 + piece :]
+    turns = dict.fromkeys(re.findall(r'data-turn="m(\d+)"', opened.text))
+    assert list(map(int, turns)) == ids[1 + piece :: piece]
+    assert shown(client.get(f"{url}older/{ids[1 + piece]}")) == ids[1 : 1 + piece]
+
+
 def test_a_link_to_another_branch_moves_nothing(client, url, conversation):
     old = add_chain(conversation, 100)
     new = add_chain(conversation, 2, old[1])

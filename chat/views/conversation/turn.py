@@ -1,8 +1,9 @@
 """All that answers one question, which the page shows with one row of steps and one footer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby, pairwise
 
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from chat.agent.events import Usage
 from chat.models import Message, ModelCall, ToolCall
 from chat.models.model_call import Cost, total_usage
 from chat.templatetags.chat import duration
+from chat.views.conversation.paging import piece_starts
 from chat.views.conversation.shown import Shown
 from chat.views.conversation.tool_phrases import tool_phrases
 
@@ -54,7 +56,7 @@ class Turn:
     def thoughts(self) -> list[Message]:
         return [reply for reply in self.replies if reply.reasoning_content]
 
-    @property
+    @cached_property
     def has_steps(self) -> bool:
         return bool(self.thoughts or self.tool_calls) or any(part.goes_on for part in self.parts)
 
@@ -93,21 +95,30 @@ class Turn:
 
 def with_turns(thread: Iterable[Shown], live_run_id: int | None = None) -> list[Shown]:
     """Give its turn to each part of one. `thread` is a stretch of a branch that cuts none."""
+    groups = (group for piece in _pieces(thread) for group in _apart_from_compactions(piece))
+    return [shown for group in groups for shown in _as_turn(group, live_run_id)]
+
+
+def _pieces(thread: Iterable[Shown]) -> Iterator[list[Shown]]:
+    """Questions and answers in turn, cut where paging may cut them."""
+    for _is_question, group in groupby(thread, lambda each: each.message.role == Message.Role.USER):
+        parts = list(group)
+        starts = piece_starts([part.message.run_id for part in parts])
+        yield from (parts[start:stop] for start, stop in pairwise([*starts, len(parts)]))
+
+
+def _apart_from_compactions(piece: list[Shown]) -> list[list[Shown]]:
+    """A compaction by hand begins as an empty reply, which is no part of a finished answer."""
     groups: list[list[Shown]] = [[]]
     reply = None  # the latest of the last group
-    for shown in thread:
+    for shown in piece:
         message = shown.message
-        if message.role == Message.Role.USER:
-            groups += [[shown], []]
-            reply = None
-            continue
-        # A compaction by hand begins as an empty reply, which is no part of a finished answer.
         if reply and reply.run_id != message.run_id and not (reply.notice or reply.tool_call_list):
             groups.append([])
             reply = None
         groups[-1].append(shown)
         reply = message if _is_reply(shown) else reply
-    return [shown for group in groups for shown in _as_turn(group, live_run_id)]
+    return groups
 
 
 def _as_turn(group: list[Shown], live_run_id: int | None) -> list[Shown]:
