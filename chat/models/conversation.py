@@ -19,7 +19,7 @@ from chat import conf
 from chat.agent.messages import ToolSchema
 from chat.agent.tree import HasParent, Tree
 from chat.models.agent import Agent, AgentVersion, validate_temperature
-from chat.models.fields import ExactJSONField, NoticeField
+from chat.models.fields import LARGEST_INTEGER, ExactJSONField, NoticeField
 from chat.models.folder import Folder
 from chat.models.message import Message, ToolCall, with_calls
 from chat.models.model_call import ModelCall
@@ -61,8 +61,10 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
         # Each part has an index. That of the owner alone would lead through all from /v1/ too.
         chats = models.Q(owner=user, kind=Conversation.Kind.CHAT)
         filed = models.Q(folder__in=Folder.objects.filter(owner=user))
-        kept = models.Q(owner=user, is_pinned=True) | models.Q(owner=user, is_archived=True)
-        return self.filter(chats | filed | kept)
+        # SQLite takes the archive's index only for its order, which a subquery keeps if sliced.
+        archive = self.filter(owner=user, is_archived=True).order_by("-updated_at", "-pk")
+        archived = models.Q(pk__in=archive.values("pk")[:LARGEST_INTEGER])
+        return self.filter(chats | filed | archived | models.Q(owner=user, is_pinned=True))
 
     def without_libraries(self) -> "ConversationQuerySet":
         """One that only holds an evaluation's documents has nothing to export."""

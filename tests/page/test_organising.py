@@ -125,6 +125,13 @@ def test_search_finds_whatever_the_archive_lists(client, owner, kind):
     assert found.count("<li><a") == found.count("<i>Archived</i>") == 2  # a title and a message
 
 
+@pytest.mark.only_on("sqlite")
+def test_search_does_not_read_through_all_that_came_from_v1(owner):
+    plan = Conversation.objects.listed_for(owner).explain()
+    by_owner = set(re.findall(r"INDEX (\w+) \(owner_id=\?\)", plan))
+    assert {name for name in by_owner if "folder" not in name} == {"chat_pinned", "chat_archived"}
+
+
 async def test_a_question_brings_it_back_from_the_archive(runs, provider, conversation):
     await in_database(lambda: Conversation.objects.update(is_archived=True))
     provider.script(Reply("Hello."))
