@@ -83,6 +83,18 @@ async def test_deleting_a_conversation_stops_its_run(busy, provider, conversatio
         await start.send(conversation, "Hello?")
 
 
+async def test_deleting_several_stops_the_run_of_each(busy, provider, conversation, caplog):
+    idle, other = [await in_database(conversation.owner.chat_conversations.create) for _ in "ab"]
+    provider.script(Reply("Also half", Gate()))
+    lives = [busy[0], await start.send(other, "Question")]
+    await until(lambda: TextDelta("Also half") in lives[1].progress.events)
+    await control.delete(conversation, idle, other)
+    assert [live.progress.events[-1] for live in lives] == [Stopped()] * 2
+    await until(lambda: not provider.open_streams)
+    assert not any((await in_database(all_rows)).values())
+    assert (held_runs().runs, caplog.text) == ({}, "")
+
+
 async def test_deleting_it_in_another_process_stops_its_run(busy, provider, conversation, caplog):
     live, _ = busy
     await asyncio.to_thread(asyncio.run, control.delete(conversation))
