@@ -6,12 +6,13 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from chat.admin.access import ModelAdmin, reads_others
+from chat.admin.access import reads_others
+from chat.admin.resending import SentOnce
 from chat.models import Share
 
 
 @admin.register(Share)
-class ShareAdmin(ModelAdmin):
+class ShareAdmin(SentOnce):
     list_filter = ["is_public", "has_steps"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Share]:

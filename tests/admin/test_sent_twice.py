@@ -49,10 +49,11 @@ def test_a_like_form_from_another_page_is_no_repeat(staff):
 def test_deleting_anything(staff, stranger):
     chain(stranger, 2)
     furnish(stranger)
-    names = "chat_conversation chat_agent chat_apitoken axes_accessattempt auth_group auth_user"
+    ours = ["chat_share", "chat_conversation", "chat_agent", "chat_apitoken"]
+    names = [*ours, "axes_accessattempt", "auth_group", "auth_user"]
     models = {f"{m._meta.app_label}_{m._meta.model_name}": m for m in admin.site._registry}
-    assert models.keys() - {"chat_run", "chat_modelcall", "chat_rating"} == set(names.split())
-    for name in names.split():
+    assert models.keys() - {"chat_run", "chat_modelcall", "chat_rating"} == set(names)
+    for name in names:
         row = stranger if name == "auth_user" else models[name].objects.first()
         send_twice(staff, reverse(f"admin:{name}_delete", args=[row.pk]), {"post": "yes"})
         assert not models[name].objects.filter(pk=row.pk).exists()
