@@ -36,8 +36,10 @@ def test_a_call_shows_its_request_changes_and_stream(reader, calls, either_proto
 
 def test_inspect_leads_from_an_answer_to_its_call(reader, calls, conversation):
     page = reader.get(conversation.get_absolute_url()).text
-    links = re.findall(r'href="([^"]+)">Inspect<', page)
-    assert [reader.get(link).url for link in links] == [in_chat(call) for call in calls]
+    (link,) = re.findall(r'href="([^"]+)">Inspect<', page)
+    assert reader.get(link).url == in_chat(calls[-1])
+    steps = re.findall(r'<p class="usage"><a [^>]*href="([^"]+)"', page)
+    assert [reader.get(link).url for link in steps] == [in_chat(call) for call in calls]
 
 
 def test_an_id_from_another_conversation_is_not_found(client, calls, stranger):

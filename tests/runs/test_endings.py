@@ -28,6 +28,7 @@ async def test_stop_when_one_of_two_tools_has_ended(
     either_protocol.script(Reply(errand(slow, "slow"), errand(quick, "quick")), Reply("Fine"))
     live = await start.send(conversation, "Do both")
     await until(lambda: ToolResult("quick", "did quick") in live.progress.events)
+    await until(lambda: "slow" in errands.started)  # its thread may be the later of the two
     await control.stop(conversation)
     await ask(conversation, "go on")
 
