@@ -1,4 +1,4 @@
-"""The docs name every setting, command and flag, the index lists every page, and links resolve."""
+"""The docs name every setting, command and flag, their links resolve, and the Chinese keeps up."""
 
 import argparse
 import re
@@ -10,7 +10,16 @@ from django.core.management.base import BaseCommand
 from tests.support.site import ROOT
 
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [*sorted(ROOT.glob("README*.md")), ROOT / "CHANGELOG.md", *MANUAL]
+ENGLISH_ONLY = {"architecture.md", "development.md", "performance.md"}
+TRANSLATIONS = {
+    page: ROOT / "docs/zh-CN" / page.name for page in MANUAL if page.name not in ENGLISH_ONLY
+}
+PAGES = [
+    *sorted(ROOT.glob("README*.md")),
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
+CODE_BLOCK = re.compile(r"^```.*?^```", re.M | re.S)
 COMMANDS = sorted(name for name, app in get_commands().items() if app in ("agentsite", "chat"))
 
 
@@ -24,7 +33,7 @@ def flags_of_subcommands(parser):
 
 
 def prose(page):
-    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    return CODE_BLOCK.sub("", page.read_text("utf-8"))
 
 
 def links(page):
@@ -73,10 +82,25 @@ def test_anchors_lead_to_one_heading(page):
     assert [(file, anchor) for file, anchor in anchored if anchors(file).count(anchor) != 1] == []
 
 
-@pytest.mark.parametrize("name", ["docs/README.md", "README.md", "README.zh-CN.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "README.zh-CN.md", "docs/README.md", "docs/zh-CN/README.md"]
+)
 def test_every_page_is_listed(name):
+    pages = [TRANSLATIONS.get(page, page) for page in MANUAL] if "zh-CN" in name else MANUAL
     listed = {file for file, _ in links(ROOT / name)}
-    assert {page.resolve() for page in MANUAL if page != ROOT / name} - listed == set()
+    assert {page.resolve() for page in pages if page != ROOT / name} - listed == set()
+
+
+@pytest.mark.parametrize("page", TRANSLATIONS, ids=path_of)
+def test_a_translation_has_the_same_sections_rows_code_and_names(page):
+    def outline(each):
+        return {
+            "headings and rows": re.findall(r"^(#+ |\|)", prose(each), re.M),
+            "code": CODE_BLOCK.findall(each.read_text("utf-8")),
+            "names": set(re.findall(r"`(--[\w-]+|[A-Z][A-Z_]{3,})", prose(each))),
+        }
+
+    assert outline(TRANSLATIONS[page]) == outline(page)
 
 
 def test_the_pages_that_the_code_cites_exist():
