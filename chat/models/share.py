@@ -11,6 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from chat import conf
 from chat.models.fields import ExactJSONField
 
+SHARED_FILES = "shared_files"  # stands in for whichever tool returned them
+
 
 def new_token() -> str:
     return secrets.token_urlsafe(24)

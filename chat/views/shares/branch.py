@@ -29,6 +29,7 @@ from chat.models import Attachment, Conversation, Message, Share, ToolCall
 from chat.models.answer import Answer, answers_in
 from chat.models.conversation import title_from
 from chat.models.message import path_to
+from chat.models.share import SHARED_FILES
 from chat.models.sources import sources_along, sources_of
 from chat.providers.relay.history import CLIENT_INSTRUCTIONS, CLIENT_INSTRUCTIONS_END
 from chat.runs.refusals import Refused
@@ -41,7 +42,6 @@ MAX_CHARACTERS = 10_000_000
 MAX_SHARES = 50  # of one conversation
 MESSAGE = ("role", "state", "content", "files", "reasoning_content", "reasoning_ms", "model")
 TOOL_CALL = ("call_id", "name", "arguments", "state", "result", "source", "files")
-SHARED_FILES = "shared_files"  # stands in for whichever tool returned them
 ENDINGS = {"image/png": ".png", "image/jpeg": ".jpg"}
 
 
