@@ -55,7 +55,7 @@ async def test_from_the_middle_nothing_moves_until_a_choice(conversation, ids, v
     assert (request["model"], request["messages"][-1]["content"]) == ("deepseek-v4-pro", "turn 1?")
     page = await visit(url)
     assert shown(page) == [ids[2], ids[3], second]
-    assert re.search(rf"{OTHER}</bdi></h2>\s*<p>[\d.]+ m?s · ", page.text)
+    assert re.search(r">deepseek-v4-pro</bdi></h2>\s*<p>[\d.]+ m?s · ", page.text)
     assert (shown(await visit("")), await stored(conversation)) == (ids, before)
     for id in (ids[3], second):
         assert url in (await visit(f"compare/{id}")).text

@@ -144,7 +144,9 @@ async def test_a_tool_outside_the_boundary_gives_no_result(conversation, provide
     assert (result.startswith("There is no tool named 'refund'"), source) == (True, "")
 
 
-async def test_files_and_passages_come_too(conversation, provider, monkeypatch, async_client):
+async def test_files_and_passages_come_too(
+    conversation, provider, monkeypatch, async_client, tmp_path
+):
     monkeypatch.setenv("AGENT_CONTEXT_WINDOW", "16000")
     calls = Reply(Call("draw"), search("zebra"))
     provider.script(calls)
@@ -159,4 +161,7 @@ async def test_files_and_passages_come_too(conversation, provider, monkeypatch, 
     await async_client.aforce_login(conversation.owner)
     response = await async_client.get(f"/c/{conversation.pk}/tool/{drawn.pk}/file/0")
     assert response.content == file_tools.draw().data
-    assert (await in_database(verify, conversation)).problems() == []
+    (copy,) = await in_database(lambda: imported(saved(exported(conversation), tmp_path)))
+    for each in (conversation, copy):
+        verification = await in_database(verify, each)
+        assert (verification.verified, verification.problems()) == (4, [])
