@@ -11,6 +11,7 @@ from django.core.management import call_command
 
 from chat.agent.notices import Notice, notice_as_json, quoting
 from chat.models import ApiToken, Conversation, Import, Message, Preferences
+from chat.views.shares.branch import make_share
 from tests.agents.conftest import edit, make_agent
 from tests.support.postgres import query
 from tests.support.provider import Call, Reply, Think
@@ -70,6 +71,7 @@ async def test_everything_moves_and_the_conversation_goes_on(
     )
     await ask(conversation, "杭州的天气？", thinking=True)
     await in_database(add_team, stranger, conversation)
+    await in_database(lambda: make_share(Conversation.objects.get(pk=conversation.pk), True, False))
     assert await in_database(Message.objects.exclude(passback=[]).exists)
     url = postgres.create_database()
 
