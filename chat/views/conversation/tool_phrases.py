@@ -13,6 +13,7 @@ from chat import conf
 from chat.agent.sandbox import RUN_PYTHON
 from chat.agent.sources import READ_DOCUMENT, SEARCH_DOCUMENTS
 from chat.models import ToolCall
+from chat.models.share import SHARED_FILES
 from chat.runs.tools.available import python_tools
 from chat.tools.tool import Tool
 
@@ -29,6 +30,7 @@ BUILT_IN = {
     READ_DOCUMENT: gettext_lazy("read a document"),
     RUN_PYTHON: gettext_lazy("ran code"),
     SEARCH_DOCUMENTS: gettext_lazy("searched the documents"),
+    SHARED_FILES: gettext_lazy("returned files"),
 }
 
 
