@@ -62,8 +62,14 @@ document.addEventListener("keydown", (event) => {
 });
 
 // By the second click of a double click, Send has turned into Stop, or Stop into Send.
+// Or a menu or a dialog has closed, and laid bare a link.
+let clickedLayer;
+
 function ignoreSecondClick(event) {
-  if (event.detail !== 2 || !event.target.closest("button:not(.branches *, [popovertarget])")) return;
+  const { detail, target } = event;
+  if (detail === 1) clickedLayer = target.closest(".menu, dialog");
+  const fellThrough = clickedLayer && !clickedLayer.contains(target);
+  if (detail !== 2 || !(fellThrough || target.closest("button:not(.branches *, [popovertarget])"))) return;
   event.preventDefault();
   event.stopPropagation();
 }
@@ -93,14 +99,15 @@ document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr, requestCo
   xhr.addEventListener("loadend", () => holder.remove());
 });
 
-document.addEventListener("htmx:sendError", ({ detail }) => {
-  if (detail.requestConfig.verb === "post") showOffline();
-});
+// Whatever the page fetches by itself fails in silence.
+const wasAskedFor = ({ requestConfig, elt }) => requestConfig.verb === "post" || elt.matches("#sidebar button");
+
+document.addEventListener("htmx:sendError", ({ detail }) => wasAskedFor(detail) && showOffline());
 
 document.addEventListener("htmx:responseError", ({ detail }) => {
   const { status } = detail.xhr;
   const { expired, gone, error } = composer.dataset;
-  if (detail.requestConfig.verb !== "post") detail.elt.remove();
+  if (!wasAskedFor(detail)) detail.elt.remove();
   else showAlert({ 403: expired, 404: gone }[status] ?? `${error} ${status}.`);
 });
 

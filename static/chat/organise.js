@@ -1,4 +1,4 @@
-// The sidebar's list: it stays where it was, and its rows share one menu and can be selected.
+// The menus that the sidebar's rows and folders share, and the selection of several rows.
 "use strict";
 
 {
@@ -9,40 +9,6 @@
   const rows = () => all("[data-row]").filter((row) => !row.closest("details:not([open])"));
   const linkOf = (row) => row.querySelector("a");
   const idOf = (row) => linkOf(row).pathname.split("/").at(-2);
-
-  // Where the list is. The server draws it again from the number of rows in each open list.
-  const MAX_LISTS = 50; // they go into an address
-  const MOVED_UP = 10; // rows that questions brought to the top, which are not a page more
-  const openLists = () => ({
-    recent: all(":scope > [data-row='']:not(.further)").length,
-    pinned: all(":scope > [data-row=pinned]:not(.further)").length,
-    ...("allFolders" in list().dataset && { folders: 0 }),
-    ...Object.fromEntries(all("[open] > ul").slice(0, MAX_LISTS).map((ul) => [ul.dataset.list, all("[data-row]", ul).length])),
-  });
-  let { top = 0, lists: awaited } = JSON.parse(tabStorage.getItem("list")) ?? {};
-  const wanted = () => ({ ...openLists(), ...awaited });
-  let hasShownCurrent = false;
-
-  // A list has no position while the drawer or a search hides it.
-  const appearances = new ResizeObserver(() => {
-    if (awaited || !list().offsetHeight) return;
-    list().scrollTop = top;
-    if (!hasShownCurrent) list().querySelector(".current")?.scrollIntoView({ block: "nearest" });
-    [top, hasShownCurrent] = [list().scrollTop, true];
-  });
-  sidebar.addEventListener("scroll", ({ target }) => {
-    if (target === list() && target.offsetHeight && !awaited) top = target.scrollTop;
-  }, true);
-  addEventListener("pagehide", () => tabStorage.setItem("list", JSON.stringify({ top, lists: wanted() })));
-
-  const redraw = () => htmx.trigger("#regroup", "regroup");
-  document.addEventListener("DOMContentLoaded", () => {
-    const has = openLists();
-    if (Object.entries(awaited ?? {}).every(([name, count]) => has[name] + MOVED_UP >= count)) awaited = null;
-    if (awaited || list().dataset.zone !== Intl.DateTimeFormat().resolvedOptions().timeZone) redraw();
-    list().classList.toggle("awaited", Boolean(awaited));
-    appearances.observe(list());
-  });
 
   // The selection is null until it begins. Only then do rows have boxes.
   let selected = null;
@@ -105,12 +71,21 @@
     else if (button?.id === "all-folders") {
       list().dataset.allFolders = "";
       focusAfter = [`.section:has(#${button.parentElement.previousElementSibling.querySelector("ul").id}) summary`];
-      redraw();
+      htmx.trigger("#regroup", "regroup");
     } else if (row && (selected || shiftKey)) {
       if (!target.matches("input")) event.preventDefault();
       select(row, shiftKey);
     }
   }, true);
+
+  // Tab may never reach the actions, as the list before them goes on loading.
+  sidebar.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !event.target.matches("[data-row] > input")) return;
+    event.preventDefault();
+    const actions = bar.querySelector("[popovertarget]");
+    actions.focus();
+    actions.click();
+  });
 
   addEventListener("keydown", (event) => {
     if (event.key !== "Escape" || !selected || event.defaultPrevented || document.querySelector("dialog[open]")) return;
@@ -130,11 +105,8 @@
   };
 
   document.addEventListener("htmx:configRequest", ({ detail: { elt, verb, parameters } }) => {
-    if (!elt.closest("#organise, #regroup, #pin")) return;
-    if (verb === "get" && panel.contains(elt)) return (parameters.count = subject.ids?.length ?? 1);
-    parameters.current = panel.dataset.current;
-    parameters.shown = Object.entries(wanted()).map((pair) => pair.join(":")).join(" ");
     if (!panel.contains(elt)) return;
+    if (verb === "get") return (parameters.count = subject.ids?.length ?? 1);
     if (subject.ids) parameters.ids = subject.ids.join(" ");
     if (subject.folder) parameters.folder = subject.folder;
     focusAfter = [...nearSubject(parameters.action === "rename"), "#new-folder"];
@@ -146,25 +118,14 @@
       dialog.showModal();
       const input = dialog.querySelector("[data-renames]");
       if (input) Object.assign(input, { value: subject.name }).select();
-    } else if (list().contains(target) && target.matches("[data-row]")) {
-      if (target.matches(".current")) all(".current").forEach((row) => row === target || row.remove());
-      if (selected && !target.querySelector("input")) showSelection();
-    }
+    } else if (selected && target.matches("[data-row]") && !target.querySelector("input")) showSelection();
   });
 
-  document.addEventListener("htmx:oobAfterSwap", ({ target }) => {
-    if (target.id !== "conversations") return;
-    list().scrollTop = top;
-    appearances.disconnect();
-    appearances.observe(list());
-    showSelection();
-  });
+  document.addEventListener("htmx:oobAfterSwap", ({ target }) => target.id === "conversations" && showSelection());
 
   document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, requestConfig } }) => {
     const isChange = panel.contains(elt) && requestConfig.verb === "post";
     if (!isChange && elt.id !== "regroup") return;
-    awaited = null; // even if it failed
-    list().classList.remove("awaited");
     if (xhr.status === 200) {
       if (isChange) selected = anchor = null;
       showSelection();

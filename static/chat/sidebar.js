@@ -24,6 +24,8 @@
   sidebar.addEventListener("click", ({ target, defaultPrevented }) => {
     if (target.closest("a") && !defaultPrevented) setDrawer(false);
   });
+  // The drawer would cover the alert that says why an action failed.
+  byId("organise").addEventListener("htmx:afterRequest", ({ detail }) => [200, 400].includes(detail.xhr.status) || setDrawer(false));
   matchMedia("(max-width: 46rem)").addEventListener("change", () => setDrawer(false));
 
   // Escape also stops an answer. Where it closes something, that must be all that it does.

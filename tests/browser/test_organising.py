@@ -42,7 +42,8 @@ def test_by_keyboard_and_several_at_once(made, page, provider):
     choose("c2", "Select several")
     link(page, "c4").click(modifiers=["Shift"])
     expect(page.locator("#selection")).to_contain_text("3 selected")
-    button(page, "Actions").click()
+    page.keyboard.press("Enter")
+    expect(button(page, "Actions")).to_be_focused()
     button(page, "Move to a folder").click()
     page.get_by_label("Folder name").fill("Work")
     page.keyboard.press("Enter")
@@ -99,3 +100,39 @@ def test_the_list_stays_where_it_was(made, page, site):
     assert abs(place() - before) < 50  # the row that stands in for its own
     expect(page.locator("#conversations [aria-current]")).to_be_in_viewport()
     expect(page.locator("#conversations [aria-current]")).to_have_text("c129")
+
+
+def test_so_does_a_list_whose_last_page_is_short(made, page, site):
+    Conversation.objects.filter(pk__in=[each.pk for each in made[45:]]).delete()
+    page.goto(site.url)
+    page.locator("#conversations .more").scroll_into_view_if_needed()
+    link(page, "c44").scroll_into_view_if_needed()
+    before = link(page, "c38").bounding_box()["y"]
+    follow(link(page, "c38"))
+    expect(link(page, "c44")).to_be_visible()
+    assert link(page, "c38").bounding_box()["y"] == before
+
+
+def test_a_double_click_in_a_menu_opens_nothing_below_it(made, page, site):
+    page.goto(site.url)
+    options(page, "c0").press("Enter")
+    page.evaluate("() => { navigation.onnavigate = () => { window.hasLeft = true } }")
+    button(page, "Pin").dblclick(position={"x": 5, "y": 15})
+    expect(page.locator("#pinned + li a")).to_have_text("c0")
+    assert (page.evaluate("window.hasLeft"), page.url.rstrip("/")) == (None, site.url.rstrip("/"))
+
+
+def test_an_action_that_fails_says_so_and_can_be_tried_again(made, page, site):
+    def rename():
+        page.locator("#open-drawer").click()
+        options(page, "c0").press("Enter")
+        button(page, "Rename").click()
+
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto(site.url)
+    page.route("**/organise/dialog?*", lambda route: route.fulfill(status=502), times=1)
+    rename()
+    expect(page.locator("#alert")).to_contain_text("502")
+    expect(page.locator("#sidebar")).to_be_hidden()
+    rename()
+    expect(page.get_by_label("Title")).to_have_value("c0")
