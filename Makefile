@@ -36,8 +36,12 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 	$(SCRATCH_HOME) $(BIN)/agentsite makemigrations --check --dry-run --skip-checks
 
-bench: $(VENV)/installed-dev $(PEERS)/installed $(LITELLM)/installed
+bench: $(VENV)/installed-dev $(PEERS)/installed $(PEERS)/released/installed $(LITELLM)/installed
 	$(BIN)/python -m tests.benchmarks.relay $(ARGS)
+
+$(PEERS)/released/installed: tests/benchmarks/relay/peers/requirements-released.txt | $(PEERS)/installed
+	$(PIP_INSTALL) --upgrade --no-deps --target $(@D) --requirement $<
+	@touch $@
 
 $(PEERS)/installed: tests/benchmarks/relay/peers/requirements.txt
 $(LITELLM)/installed: tests/benchmarks/relay/peers/requirements-litellm.txt

@@ -14,7 +14,7 @@ import aiohttp
 from tests.benchmarks.relay.clients import CLIENTS, Broken
 from tests.benchmarks.relay.report import Report
 from tests.benchmarks.relay.rows import OURS_ALONE, PROXIES, ROWS, TAKE_TURNS, Bench
-from tests.benchmarks.relay.servers import LITELLM, PEERS_PYTHON, Server, profiled
+from tests.benchmarks.relay.servers import INSTALLED, Server, profiled
 from tests.support.site import wait_for
 
 
@@ -56,8 +56,7 @@ def parse():
         parser.error("--profile needs ours or v1 among --servers")
     if options.profile and len(groups(options.only)) > 1:
         parser.error("flat and v1 have servers of their own, so choose with --only what to profile")
-    lacks_peers = {"plain", "chainlit"} & set(options.servers) and not PEERS_PYTHON.exists()
-    if lacks_peers or ("litellm" in options.servers and not LITELLM.exists()):
+    if not all(INSTALLED[name].exists() for name in options.servers if name in INSTALLED):
         parser.error("the peers are not installed: run `make bench`")
     if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
         parser.error("pinning the server needs Linux and two cores")

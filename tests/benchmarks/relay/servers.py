@@ -23,6 +23,13 @@ PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = ROOT / ".venv-peers/bin/python"
 LITELLM = ROOT / ".venv-litellm/bin/litellm"
 RELEASED = "948fe6b"  # 0.1.0
+RELEASED_LIBRARIES = ROOT / ".venv-peers/released"
+INSTALLED = {
+    "released": RELEASED_LIBRARIES,
+    "plain": PEERS_PYTHON,
+    "chainlit": PEERS_PYTHON,
+    "litellm": LITELLM,
+}
 COMMANDS = {
     "provider": [sys.executable, "-m", "tests.benchmarks.relay.provider"],
     "ours": [*MANAGE, "serve", "--port"],
@@ -68,7 +75,7 @@ def environment(folder, provider, source=ROOT):
         **dict.fromkeys(dotenv_values(ROOT / ".env", encoding="utf-8-sig"), ""),
         "PATH": os.defpath,
         "HOME": str(folder),
-        "PYTHONPATH": str(source),
+        "PYTHONPATH": os.pathsep.join(map(str, [source, RELEASED_LIBRARIES])),
         "PYTHONUTF8": "1",
         "PROVIDER_URL": provider,
         "TRACELOOP_TELEMETRY": "false",  # a dependency of Chainlit
