@@ -114,10 +114,12 @@ def test_so_does_a_list_whose_last_page_is_short(made, page, site):
 
 
 def test_a_double_click_in_a_menu_opens_nothing_below_it(made, page, site):
+    page.set_viewport_size({"width": 375, "height": 667})  # where the menu lies over the rows
     page.goto(site.url)
+    page.locator("#open-drawer").click()
     options(page, "c0").press("Enter")
     page.evaluate("() => { navigation.onnavigate = () => { window.hasLeft = true } }")
-    button(page, "Pin").dblclick(position={"x": 5, "y": 15})
+    button(page, "Pin").dblclick()
     expect(page.locator("#pinned + li a")).to_have_text("c0")
     assert (page.evaluate("window.hasLeft"), page.url.rstrip("/")) == (None, site.url.rstrip("/"))
 
