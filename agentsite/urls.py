@@ -9,6 +9,8 @@ from agentsite.server.health import health
 admin.site.site_header = admin.site.site_title = "agentsite"
 
 handler400 = "chat.views.http.bodies.bad_request"
+handler403 = "chat.views.http.dead_ends.forbidden"
+handler404 = "chat.views.http.dead_ends.not_found"
 handler500 = "chat.views.http.bodies.server_error"
 
 urlpatterns: list[URLPattern | URLResolver] = [

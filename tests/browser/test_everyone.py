@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.actions import answers, box, button, wait_until_idle
+from tests.browser.screens import screens
 from tests.browser.states import SETTINGS, states
 from tests.support.provider import Call, Gate, Reply, Think
 
@@ -14,17 +15,29 @@ def site(start_site):
     return start_site(**SETTINGS)
 
 
+def serious_findings(page, state):
+    """The dark theme differs only in its colours, so it is checked for no more."""
+    for theme, options in (("light", {}), ("dark", {"runOnly": ["cat.color"]})):
+        page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+        results = Axe().run(page, options=options | {"resultTypes": ["violations"]})
+        for rule in results.response["violations"]:
+            if rule["impact"] in ("serious", "critical"):
+                yield from (f"{state}, {theme}: {rule['id']} {n['target']}" for n in rule["nodes"])
+
+
 def test_axe_finds_nothing_serious_in_any_state(page, provider):
-    axe, found = Axe(), []
-    for state in states(page, provider):
-        for theme in ("light", "dark"):
-            page.emulate_media(color_scheme=theme, reduced_motion="reduce")
-            found += [
-                f"{state}, {theme}: {rule['id']} at {node['target']}"
-                for rule in axe.run(page).response["violations"]
-                for node in rule["nodes"]
-                if rule["impact"] in ("serious", "critical")
-            ]
+    found = [each for state in states(page, provider) for each in serious_findings(page, state)]
+    assert not found, "\n".join(found)
+
+
+def test_the_other_screens_pass_axe_and_fit_a_phone(page, site, owner, provider):
+    page.set_viewport_size({"width": 375, "height": 700})
+    found = []
+    for screen in screens(page, site, owner, provider):
+        found += serious_findings(page, screen)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375, screen
+        tops = page.locator(".tabs a").evaluate_all("tabs => tabs.map(tab => tab.offsetTop)")
+        assert len(set(tops)) <= 1, f"The tabs of {screen} wrap."
     assert not found, "\n".join(found)
 
 

@@ -28,3 +28,23 @@ def test_a_missing_conversation_looks_like_a_strangers(client, conversation, str
     assert theirs.status_code == missing.status_code == 404
     assert theirs.text == missing.text
     assert 'href="/">New conversation' in missing.text
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "words"),
+    [
+        ("/nowhere", 404, "该页面不存在"),
+        ("/agents/nobody/versions/", 404, "不存在"),
+        ("/admin/auth/user/", 403, "无权"),
+    ],
+)
+def test_any_other_error_page_is_translated_and_leads_home(
+    client, stranger, address, status, words
+):
+    stranger.is_staff = True
+    stranger.save()
+    client.force_login(stranger)
+    page = client.get(address, headers={"Accept-Language": "zh-CN"})
+    assert page.status_code == status
+    assert words in page.text
+    assert 'class="button primary" href="/"' in page.text

@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
-from django.views import defaults
 
 from chat.agent.notices import Notice
 from chat.models import disk
 from chat.runs.refusals import not_stored
 from chat.runtime.database import OUTAGES, first_line
+from chat.views.http.dead_ends import dead_end
 from chat.views.notices import translated
 
 logger = logging.getLogger(__name__)
@@ -49,4 +49,4 @@ def server_error(request: HttpRequest) -> HttpResponse:
     """A `handler500`, for middleware and for the routes that are not this app's."""
     if isinstance(error := sys.exception(), OUTAGES):
         return outage(request, error)
-    return defaults.server_error(request)
+    return dead_end(_("Something went wrong on the server. Its log says what."), 500)
