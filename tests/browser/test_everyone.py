@@ -17,7 +17,8 @@ def site(start_site):
 
 def serious_findings(page, state):
     """The dark theme differs only in its colours, so it is checked for no more."""
-    for theme, options in (("light", {}), ("dark", {"runOnly": ["cat.color"]})):
+    colours = {"runOnly": ["color-contrast", "link-in-text-block"]}
+    for theme, options in (("light", {}), ("dark", colours)):
         page.emulate_media(color_scheme=theme, reduced_motion="reduce")
         results = Axe().run(page, options=options | {"resultTypes": ["violations"]})
         for rule in results.response["violations"]:
