@@ -87,6 +87,19 @@ async function showOffline() {
   }
 }
 
+// The dialog takes the place of the last one that was fetched. If it cannot be had, the page says why.
+let fetchedDialog;
+async function fetchDialog(address) {
+  const response = await fetch(address).catch(() => null);
+  if (response?.redirected) return void location.reload();
+  if (response?.status === 404) return void showAlert(composer.dataset.gone);
+  if (!response?.ok) return void showOffline();
+  const html = await response.text();
+  fetchedDialog?.remove();
+  composer.insertAdjacentHTML("afterend", html);
+  return (fetchedDialog = composer.nextElementSibling);
+}
+
 // A stream may redraw a button while its request is out. HTMX looks for the answer's places in the
 // button's own tree, and reports errors through it, so that tree rejoins the page for the moment.
 document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr, requestConfig } }) => {

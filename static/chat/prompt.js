@@ -5,14 +5,9 @@ let unsaved = null;
 
 // It is fetched each time, so that it opens on the text that is in use.
 export async function open(address) {
-  const response = await fetch(address).catch(() => null);
-  if (response?.redirected) return location.reload();
-  if (response?.status === 404) return showAlert(composer.dataset.gone);
-  if (!response?.ok) return showOffline();
-  const html = await response.text();
-  dialog?.remove();
-  composer.insertAdjacentHTML("afterend", html);
-  dialog = composer.nextElementSibling;
+  const fetched = await fetchDialog(address);
+  if (!fetched) return;
+  dialog = fetched;
   const text = dialog.querySelector("textarea");
   if (firstPrompt()?.disabled === false) text.value = firstPrompt().value;
   listen(text, text.value);

@@ -1,18 +1,10 @@
 // The dialog for rating an answer. The page imports this when it is first needed.
 
-let dialog;
-
 // It is fetched each time, so that it names whoever would read the conversation now.
 export async function open(button) {
   const { url } = button.parentElement.dataset;
-  const response = await fetch(`${url}?verdict=${button.value}`).catch(() => null);
-  if (response?.redirected) return location.reload();
-  if (response?.status === 404) return showAlert(composer.dataset.gone);
-  if (!response?.ok) return showOffline();
-  const html = await response.text();
-  dialog?.remove();
-  composer.insertAdjacentHTML("afterend", html);
-  dialog = composer.nextElementSibling;
+  const dialog = await fetchDialog(`${url}?verdict=${button.value}`);
+  if (!dialog) return;
   dialog.addEventListener("submit", (event) => send(event, url));
   dialog.showModal();
 }
@@ -25,7 +17,7 @@ async function send(event, url) {
   const request = { method: "POST", body: new URLSearchParams(new FormData(form)) };
   const response = await fetch(isWithdrawn ? submitter.formAction : form.action, request).catch(() => null);
   if (response?.status !== 204) {
-    const reason = response?.status === 400 ? await response.text() : dialog.dataset.failed;
+    const reason = response?.status === 400 ? await response.text() : form.closest("dialog").dataset.failed;
     form.querySelector(".banner").textContent = reason;
     return;
   }

@@ -15,14 +15,9 @@
   });
 
   async function open(address) {
-    const response = await fetch(address).catch(() => null);
-    if (response?.redirected) return location.reload();
-    if (response?.status === 404) return showAlert(composer.dataset.gone);
-    if (!response?.ok) return showOffline();
-    const html = await response.text();
-    dialog?.remove();
-    composer.insertAdjacentHTML("afterend", html);
-    dialog = composer.nextElementSibling;
+    const fetched = await fetchDialog(address);
+    if (!fetched) return;
+    dialog = fetched;
     dialog.addEventListener("keydown", (key) => key.stopPropagation()); // elsewhere Escape stops the answer
     dialog.addEventListener("click", (event) => {
       if (!event.target.matches("[data-copied]")) return;
