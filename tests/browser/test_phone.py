@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.agents.conftest import make_agent
 from tests.browser.actions import answers, follow, open_models, open_prompt, open_tools, pick_model
-from tests.support.provider import Reply
+from tests.support.provider import Call, Gate, Reply
 
 LONG = "deepseek:a-vendor/with-a-very-long-name-for-its-model-2026-preview"
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
@@ -59,3 +59,18 @@ def test_a_conversation_on_a_phone(browser, site, owner, provider):
         manifest = cdp.send("Page.getAppManifest")
         assert manifest["errors"] == []
         assert manifest["manifest"]["display"] == "kStandalone"
+
+
+def test_a_stopped_answers_footer_fits_and_suits_a_finger(browser, site, provider):
+    provider.script(Reply(Call("calculate", {"expression": "6*7"})), Reply("It is", Gate()))
+    with browser.new_context(reduced_motion="reduce", **PHONE) as phone:
+        (page := phone.new_page()).goto(site.link)
+        page.locator("#composer textarea").fill("6*7?")
+        follow(page.locator("#send"))
+        expect(answers(page).last).to_have_text("It is")
+        page.get_by_role("button", name="Stop").tap()
+        expect(page.locator(".about")).to_contain_text("and an unknown cost")
+        expect(page.get_by_role("link", name="Inspect")).to_be_in_viewport(ratio=1)
+        assert page.locator(".model").evaluate("name => name.scrollWidth <= name.clientWidth")
+        sizes = "all => all.flatMap(each => [each.offsetWidth, each.offsetHeight])"
+        assert min(page.locator("footer.stopped button").evaluate_all(sizes)) >= 40
