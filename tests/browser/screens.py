@@ -31,6 +31,7 @@ def screens(page, site, owner, provider):
         f"/ratings/{agent.ratings.get().pk}/",
         *(f"/c/{conversation.pk}/inspect/call/{call.pk}?tab={tab}" for tab in ("", "stream")),
         *("/approvals/", "/accounts/", "/setup/", "/setup/provider/deepseek/", "/nowhere"),
+        "/admin/chat/conversation/",
         "/agents/support/evaluations/",
     ):
         page.goto(site.url + address)

@@ -9,6 +9,9 @@ from tests.browser.screens import screens
 from tests.browser.states import SETTINGS, states
 from tests.support.provider import Call, Gate, Reply, Think
 
+# The admin's links fade from one theme's colour to the other's.
+END_FADES = "document.getAnimations().forEach(each => each.transitionProperty && each.finish())"
+
 
 @pytest.fixture
 def site(start_site):
@@ -20,6 +23,7 @@ def serious_findings(page, state):
     colours = {"runOnly": ["color-contrast", "link-in-text-block"]}
     for theme, options in (("light", {}), ("dark", colours)):
         page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+        page.evaluate(END_FADES)
         results = Axe().run(page, options=options | {"resultTypes": ["violations"]})
         for rule in results.response["violations"]:
             if rule["impact"] in ("serious", "critical"):
