@@ -62,6 +62,8 @@ def test_a_case_with_nothing_to_check_waits_for_a_check(answer, agent, client):
     rate(answer, note="")
     assert "left out of evaluations" in make_case(client).text
     assert "Needs a check" in client.get(CASES).text
+    for tab in ("", "evaluations/"):
+        assert "It is asked its 0 cases." in client.get(CASES.replace("cases/", tab)).text
     assert stored_samples(agent) == []
     client.post(f"{CASES}{Case.objects.get().pk}/save", {"name": "amount", "contains": "42"})
     assert [each.contains for each in stored_samples(agent)] == [["42"]]

@@ -11,10 +11,14 @@ from chat.models import Agent, Case, Rating
 from chat.models.conversation import title_from
 
 
-def stored_samples(agent: Agent) -> list[Sample]:
+def cases_to_ask(agent: Agent) -> list[Case]:
     """A case that checks nothing could not fail, and is left out."""
     cases = Case.objects.of(agent).select_related("rating__conversation", "rating__message")
-    return [_sample(case) for case in cases if case.can_fail]
+    return [case for case in cases if case.can_fail]
+
+
+def stored_samples(agent: Agent) -> list[Sample]:
+    return [_sample(case) for case in cases_to_ask(agent)]
 
 
 def _sample(case: Case) -> Sample:

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from chat.calls.providers import choose
+from chat.evaluation.suites.stored import cases_to_ask
 from chat.models import Agent
 from chat.models.users import is_staff
 from chat.views.agents.access import rights
@@ -35,7 +36,11 @@ def editor(
 
 def _evaluating(request: HttpRequest, agent: Agent) -> dict[str, Any]:
     form = EvaluationForm(agent, request.POST if "repeat" in request.POST else None)
-    return {"case_count": agent.cases.count(), "evaluation_form": form}
+    return {
+        "has_cases": agent.cases.exists(),
+        "case_count": len(cases_to_ask(agent)),
+        "evaluation_form": form,
+    }
 
 
 def _models(model: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from chat.evaluation.report.rates import Rate, RateChart, rates_of
+from chat.evaluation.suites.stored import cases_to_ask
 from chat.models import Agent, Evaluation
 from chat.views.agents.access import own_agent, rights
 from chat.views.evaluations.access import visible_to
@@ -43,7 +44,8 @@ def agent_page(
     context = {
         "agent": agent,
         "form": form,
-        "case_count": agent.cases.count(),
+        "has_cases": agent.cases.exists(),
+        "case_count": len(cases_to_ask(agent)),
         "chart": RateChart(evaluations),
         **_listed(request, evaluations),
         **rights(request.user, agent),
