@@ -27,7 +27,7 @@ def migrated(home):
 
 @cache
 def _original():
-    """All workers share it, and so do later sessions until a migration changes."""
+    """All workers share it, and so do later runs until a migration changes."""
     digest = sha256(f"{django.__version__} {sqlite3.sqlite_version}".encode())
     for package in ("agentsite", "chat"):
         for path in sorted((ROOT / package).rglob("migrations/*.py")):
