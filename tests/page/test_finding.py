@@ -128,6 +128,14 @@ def test_a_hit_shows_an_answer_without_its_citation_markers(client, conversation
     assert snippets == [" is hot", "[cite:12345678] is hot"]
 
 
+def test_a_hit_shows_an_answer_without_its_markdown(client, conversation):
+    text = "## Tea\n> is **hot**\n|--|---|\n```sh\n[*brew*](https://a.test/pot) a*b `it`\n```"
+    conversation.messages.create(role="assistant", content=text)
+    (snippet,) = re.findall("</mark>(.*?)</span>", client.get("/search?q=tea").text, re.DOTALL)
+    assert snippet.split() == ["is", "hot", "brew", "a*b", "it"]
+    assert marks(client, "a.test/pot") == ["a.test/pot"]
+
+
 def test_search_finds_titles_by_their_words(client, owner):
     owner.chat_conversations.create(title="Привет из Café")
     assert marks(client, "cafe привет") == ["Привет"]

@@ -94,6 +94,12 @@ def test_a_citation_leads_to_its_passage_in_the_same_page(answer, owner):
     assert re.search(f'id="{target}">.*Refunds take five days', html)
 
 
+def test_the_list_shows_an_answer_without_its_marks(answer, owner):
+    Message.objects.filter(pk=answer.pk).update(content="# In **five** days[cite:12345678]")
+    rate(answer)
+    assert '#rated">In five days</a>' in signed_in(owner).get("/agents/support/ratings/").text
+
+
 def test_ratings_by_version(answer, owner):
     Run.objects.filter(pk=answer.run_id).update(agent_version=1)
     rate(Message.objects.get(pk=answer.pk))

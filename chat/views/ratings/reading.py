@@ -1,9 +1,10 @@
 """What an agent's owner reads: the ratings by version, and the branch that each one shares."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
 from django.db.models import Count, F, Q
 from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +13,7 @@ from django.utils.safestring import mark_safe
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from chat.agent.plain_text import plain_answer
 from chat.models import Message, Rating, ToolCall
 from chat.models.answer import answers_in
 from chat.models.sources import sources_along
@@ -40,11 +42,13 @@ def listing(request: HttpRequest, name: str) -> HttpResponse:
     rows = ratings.select_related("case", "conversation__owner").annotate(
         opening=Left("message__content", 300)
     )
+    page: Page[Any] = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "agent": agent,
         "versions": [{**each, "key": _key(each), "is_chosen": each is chosen} for each in versions],
         "is_filtered": bool(chosen),
-        "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page,
+        "ratings": [(rating, plain_answer(rating.opening).strip()) for rating in page],
     }
     return render(request, "chat/ratings/list.html", context | rights(request.user, agent))
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from chat.agent.citations import MARKERS
+from chat.agent.plain_text import plain_answer
 from chat.models import Conversation, Message
 from chat.search.messages import MAX_CHARACTERS, find_messages, index_messages
 from chat.search.words import fold, places, words
@@ -88,9 +88,10 @@ def _in_titles(user: Any, text: str, skip: int) -> list[Hit]:
 
 def _message_hit(message: Message, text: str) -> Hit:
     conversation = message.conversation
-    is_answer = message.role == Message.Role.ASSISTANT
-    content = MARKERS.sub("", message.content) if is_answer else message.content
-    snippet = _marked(text, content, *(label.name for label in message.labels))
+    contents = [message.content, *(label.name for label in message.labels)]
+    if message.role == Message.Role.ASSISTANT:  # a match in a link's address is in the source alone
+        contents.insert(0, plain_answer(message.content))
+    snippet = _marked(text, *contents)
     query = urlencode({"at": message.pk, "mark": snippet.match})
     url = f"{conversation.get_absolute_url()}?{query}#m{message.pk}"
     return Hit(
