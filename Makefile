@@ -11,8 +11,9 @@ LITELLM := .venv-litellm
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 # The whole suite twice would take too long.
-ON_BOTH := tests/agents tests/bulk tests/database tests/documents tests/evaluation tests/limits \
-	tests/page tests/python_api tests/ratings tests/relayed tests/runs tests/search tests/upgrade
+ON_BOTH := tests/agents tests/bulk tests/comparison tests/database tests/documents tests/evaluation \
+	tests/limits tests/page tests/python_api tests/ratings tests/relayed tests/runs tests/search \
+	tests/shares tests/upgrade
 # These checks load the settings, which would otherwise write to your real home.
 SCRATCH_HOME := AGENT_HOME=$(VENV)/scratch-home
 REQUIREMENTS := pyproject.toml requirements.txt requirements-local.txt requirements-analysis.txt
